@@ -1,0 +1,1 @@
+"""Data only: version tables, log signatures, schemas and policy packs."""

@@ -1,0 +1,1 @@
+"""Data only: the units that `nodelint install-units` installs."""
