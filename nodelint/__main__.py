@@ -1,0 +1,5 @@
+import sys
+
+from nodelint.cli.main import main
+
+sys.exit(main())

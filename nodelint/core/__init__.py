@@ -1,0 +1,1 @@
+"""What every layer shares: text with origins, edits, settings, findings, limits."""

@@ -1,0 +1,73 @@
+"""What a rule reports."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple, Union
+
+from nodelint.core.edits import Edit
+from nodelint.core.source import Location, Span
+
+# A span, or the path of a whole file as on the node, or nowhere.
+Where = Union[Span, str, None]
+
+
+class Severity(IntEnum):
+    INFO = 0  # advice
+    WARNING = 1  # a race, a setting that is silently ignored, or a break with the vendor's guidance
+    ERROR = 2  # the node, a daemon or pod sandboxes will fail
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+    def __format__(self, spec: str) -> str:
+        return format(str(self), spec)
+
+
+class Fix(NamedTuple):
+    """Safe means that only one meaning is possible, and that nothing the owner chose is lost."""
+
+    title: str  # imperative, in lower case: "set SystemdCgroup = true"
+    edits: Sequence[Edit]  # none where a restart alone is the cure
+    safe: bool = False
+    restart: tuple[str, ...] = ()  # the services that must restart before it counts
+    note: str = ""  # what else a person must do
+    lasting: bool = True  # the fix engine works this out
+    advice: str = ""  # and this: the change that belongs where nodelint cannot write
+
+
+class Finding(NamedTuple):
+    message: str  # stands alone: the setting, its value and the consequence
+    subject: str  # with the rule, the finding's identity: a key, flag, unit or path; never a line or a version
+    at: Where = None
+    label: str = ""  # a few words under the excerpt
+    related: Sequence[tuple[Where, str]] = ()  # further places with their labels; those that are nowhere are dropped
+    fix: Fix | None = None
+    hint: str = ""  # the next step where there is no fix; may be a snippet of several lines
+    severity: Severity = Severity.ERROR  # a ceiling: the rule's own severity applies if it is lower
+    rule: str = ""  # the runner fills this in
+    new: bool | None = None  # and this, under a version option: whether the installed version is free of it
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        return self.rule, self.subject
+
+    @property
+    def places(self) -> list[tuple[Location, str]]:
+        """Each place that exists, with its label. The first is the finding's own."""
+        located = [(locate(where), label) for where, label in [(self.at, self.label), *self.related]]
+        return [(place, label) for place, label in located if place]
+
+
+class Skipped(NamedTuple):
+    """Something that was not read or not understood."""
+
+    subject: str
+    reason: str
+
+
+def locate(where: Where) -> Location | None:
+    if isinstance(where, Span):
+        return where.locate()
+    return Location(where) if where else None

@@ -1,0 +1,31 @@
+"""Bounds on input, so that no file can make a boot hook slow or large."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from nodelint.core.errors import LimitPassed
+
+MIB = 1024 * 1024
+
+
+class Limit(NamedTuple):
+    most: int
+    name: str
+
+    def check(self, amount: int, subject: str) -> None:
+        if amount > self.most:
+            raise self.passed(subject)
+
+    def passed(self, subject: str) -> LimitPassed:
+        return LimitPassed(f"{subject} passes the limit of {self.name}")
+
+
+CONFIG_SIZE = Limit(8 * MIB, "8 MiB for a config")
+USER_DATA_SIZE = Limit(16 * MIB, "16 MiB for unpacked user data")
+REGISTRY_SIZE = Limit(128 * MIB, "128 MiB for a registry export")
+NESTING = Limit(100, "100 levels of nesting")
+YAML_NODES = Limit(100_000, "100,000 YAML nodes after aliases")
+LINKS = Limit(40, "40 links in a path")
+IMPORTS = Limit(1_000, "1,000 imports")
+UNITS = Limit(50_000, "50,000 units")

@@ -1,0 +1,62 @@
+"""Versions of containerd and the kubelet, and the ranges that the tables in rules/ state."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from packaging.version import Version
+
+from nodelint.core.data import table
+
+PROGRAMS = ("containerd", "kubelet")
+_LATEST_PATCH = 999
+
+
+class Release(NamedTuple):
+    program: str
+    version: Version
+    vendor: str = ""  # "debian" for Debian's own build, whose defaults differ
+    guessed: bool = False  # one of those tried in turn because the version is unknown
+
+    @classmethod
+    def parse(cls, program: str, text: str, vendor: str = "") -> Release | None:
+        """Reads `v1.31.4-eks-aeac579`, `1:1.6.20~ds1-1` and the like. `2.2` means the latest patch of 2.2."""
+        match = re.match(r"(?:[0-9]+:)?v?([0-9]{1,3}\.[0-9]{1,3})(?:\.([0-9]{1,3}))?(?:$|[-+~_ ])", text.strip())
+        return cls(program, Version(f"{match[1]}.{match[2] or _LATEST_PATCH}"), vendor) if match else None
+
+    @property
+    def minor(self) -> str:
+        return f"{self.version.major}.{self.version.minor}"
+
+    @property
+    def table_minor(self) -> str:
+        """The nearest minor version that the tables describe."""
+        minors = supported(self.program)
+        return next((minor for minor in reversed(minors) if Version(minor) <= self.version), minors[0])
+
+    @property
+    def beyond_tables(self) -> bool:
+        """Newer or older than the tables: a name that they lack may well exist there."""
+        return self.table_minor != self.minor
+
+    def within(self, ranges: str | Sequence[str]) -> bool:
+        """Whether the version is in a range such as `>=1.6.29,<1.7`, or in any of several."""
+        return any(_contains(one, self.version) for one in ([ranges] if isinstance(ranges, str) else ranges))
+
+    def __str__(self) -> str:
+        return self.minor if self.version.micro == _LATEST_PATCH else str(self.version)
+
+
+def supported(program: str) -> list[str]:
+    """The minor versions that the tables describe, oldest first."""
+    return list(table("versions")[program])
+
+
+@cache
+def _contains(specifiers: str, version: Version) -> bool:
+    from packaging.specifiers import SpecifierSet
+
+    return SpecifierSet(specifiers).contains(version)

@@ -1,0 +1,1 @@
+"""Text to values with spans, and splices back."""

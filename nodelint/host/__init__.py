@@ -1,0 +1,1 @@
+"""The machine being read: its tree of files, installed versions and live probes."""

@@ -1,0 +1,1 @@
+"""What each program will do with the tree."""
