@@ -24,6 +24,7 @@ class Limit(NamedTuple):
 CONFIG_SIZE = Limit(8 * MIB, "8 MiB for a config")
 USER_DATA_SIZE = Limit(16 * MIB, "16 MiB for unpacked user data")
 REGISTRY_SIZE = Limit(128 * MIB, "128 MiB for a registry export")
+PACKAGE_DATABASE_SIZE = Limit(128 * MIB, "128 MiB for a package database")
 NESTING = Limit(100, "100 levels of nesting")
 YAML_NODES = Limit(100_000, "100,000 YAML nodes after aliases")
 LINKS = Limit(40, "40 links in a path")

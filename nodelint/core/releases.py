@@ -47,7 +47,14 @@ class Release(NamedTuple):
         return any(_contains(one, self.version) for one in ([ranges] if isinstance(ranges, str) else ranges))
 
     def __str__(self) -> str:
+        if self.guessed:
+            return "(version unknown)"
         return self.minor if self.version.micro == _LATEST_PATCH else str(self.version)
+
+
+def guesses(program: str) -> list[Release]:
+    """The latest patch of each supported minor version, oldest first."""
+    return [Release(program, Version(f"{minor}.{_LATEST_PATCH}"), guessed=True) for minor in supported(program)]
 
 
 def supported(program: str) -> list[str]:

@@ -51,6 +51,8 @@ class Tree:
         overlay = dict(self.overlay)
         for path, entry in changes.items():
             path = self.resolve(path, follow=False)
+            if entry and entry.kind == "folder" and self.is_folder(path):
+                continue
             overlay[path] = entry
             while entry and (path := posixpath.dirname(path)) != "/" and not (overlay.get(path) or self._entry(path)):
                 overlay[path] = FOLDER
@@ -216,8 +218,7 @@ class Tree:
             return self.overlay[path]
         if self.disk is None:
             return FOLDER if path == "/" else None
-        # Below a link that the overlay has replaced, the disk would follow that link, perhaps out of the root.
-        if self.overlay and path.rpartition("/")[0] in self.overlay and not self._is_folder_on_disk(path):
+        if self._is_covered(path):
             return None
         try:
             return self.disk.entry(path)
@@ -225,19 +226,20 @@ class Tree:
             self.unread[path] = reason(error)
             return _UNSEEN
 
-    def _is_folder_on_disk(self, below: str) -> bool:
-        try:
-            entry = self.disk.entry(below.rpartition("/")[0]) if self.disk else None
-        except OSError:
-            return False
-        return entry is not None and entry.kind == "folder"
+    def _is_covered(self, path: str) -> bool:
+        """Whatever the overlay has at a path, a removal too, hides all that the disk has there and below."""
+        while self.overlay and path:
+            if path in self.overlay:
+                return True
+            path = path.rpartition("/")[0]
+        return False
 
     def _names(self, folder: str) -> list[str]:
         entry = self._entry(folder)
         if entry is None or entry.kind != "folder":
             return []
         names = set(self._laid_in.get(folder, ()))
-        if self.disk and (folder not in self.overlay or self._is_folder_on_disk(f"{folder}/")):
+        if self.disk and not self._is_covered(folder):
             try:
                 names.update(self.disk.names(folder))
             except OSError as error:

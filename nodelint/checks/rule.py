@@ -1,0 +1,88 @@
+"""The registry of rules. A module in one of the subject packages is found by itself."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+from nodelint.core.findings import Finding, Severity
+from nodelint.models.node import Node
+
+Check = Callable[[Node], Iterator[Finding]]
+
+_REGISTRY: dict[str, Rule] = {}
+
+
+class Rule(NamedTuple):
+    name: str
+    severity: Severity  # of its worst finding
+    check: Check
+    os: str
+    hides: bool
+    live: bool
+
+    @property
+    def subject(self) -> str:
+        return self.check.__module__.split(".")[2]
+
+    @property
+    def page(self) -> str:
+        from inspect import cleandoc
+
+        return cleandoc(self.check.__doc__ or "")
+
+    @property
+    def summary(self) -> str:
+        return self.page.partition("\n")[0]
+
+
+def rule(
+    name: str, severity: Severity, *, os: str = "any", hides: bool = False, live: bool = False
+) -> Callable[[Check], Check]:
+    """Registers a check. Its docstring is the rule's page: a summary line, why, `Fix safety:` and `Source:`.
+
+    os: "linux" or "windows" for a rule that holds on only one.
+    hides: while it stands, others cannot be seen (a parse error), so those that its fix uncovers are no veto.
+    live: it reads the running system, which no overlay changes, so it takes no part in the proof of a fix.
+    """
+
+    def register(check: Check) -> Check:
+        if name in _REGISTRY:
+            raise ValueError(f"two rules are named {name}")
+        _REGISTRY[name] = Rule(name, severity, check, os, hides, live)
+        return check
+
+    return register
+
+
+def rule_of(finding: Finding) -> Rule:
+    return _REGISTRY[finding.rule]
+
+
+def all_rules() -> list[Rule]:
+    return [one for subject in _modules("nodelint.checks", packages=True) for one in _rules_in(subject)]
+
+
+def rules_for(node: Node) -> Iterator[Rule]:
+    """Imports only the subjects whose `applies(node)` says that there is something to check."""
+    os = "windows" if node.is_windows else "linux"
+    for subject in _modules("nodelint.checks", packages=True):
+        if importlib.import_module(subject).applies(node):
+            yield from (one for one in _rules_in(subject) if one.os in ("any", os))
+
+
+@cache
+def _modules(package: str, packages: bool) -> list[str]:
+    found = pkgutil.iter_modules(importlib.import_module(package).__path__)
+    return sorted(f"{package}.{module.name}" for module in found if module.ispkg == packages)
+
+
+@cache
+def _rules_in(subject: str) -> list[Rule]:
+    for module in _modules(subject, packages=False):
+        importlib.import_module(module)
+    own = (one for one in _REGISTRY.values() if one.check.__module__.startswith(f"{subject}."))
+    return sorted(own, key=lambda one: one.name)

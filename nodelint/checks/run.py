@@ -1,0 +1,105 @@
+"""Runs the rules, under every version that the node may have."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from itertools import product
+
+from nodelint.checks.rule import rules_for
+from nodelint.core.findings import Finding, Severity
+from nodelint.core.releases import PROGRAMS, Release, guesses
+from nodelint.core.values import UNKNOWN, Setting
+from nodelint.models.node import Node
+
+
+def run_rules(node: Node, only: Collection[str] | None = None) -> list[Finding]:
+    """The findings under the node's one pair of versions."""
+    return [
+        finding._replace(rule=rule.name, severity=min(finding.severity, rule.severity))
+        for rule in rules_for(node)
+        if only is None or rule.name in only
+        for finding in rule.check(node)
+    ]
+
+
+class Analysis:
+    """What holds for a node, whichever version it has where that is unknown."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+
+    @cached_property
+    def candidates(self) -> list[Node]:
+        """The node under each pair of versions that it may have, oldest first. Just itself if both are known."""
+        choices = {program: self._possible(program) for program in PROGRAMS if self._is_unknown(program)}
+        if not choices:
+            return [self.node]
+        steps = max(map(len, choices.values()))
+        return [
+            self.node.assuming({program: ones[step * len(ones) // steps] for program, ones in choices.items()})
+            for step in range(steps)
+        ]
+
+    @cached_property
+    def on_the_way(self) -> list[Node]:
+        """The installed pair, then the mixed ones, since the programs are upgraded one after the other."""
+        installed = {program: self.node.installed(program) for program in self.node.options.releases}
+        steps = [[found, self.node.release(program)] for program, found in installed.items() if found]
+        pairs = list(dict.fromkeys(product(*steps)))[:-1]
+        return [self.candidates[0].assuming({release.program: release for release in pair}) for pair in pairs]
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """The worst first. Messages and fixes are those of the oldest candidate, whose configs the later ones read."""
+        first, *others = self.candidates
+        findings = run_rules(first)
+        for node in others:
+            worst = severities(run_rules(node, only={finding.rule for finding in findings}))
+            common = (finding for finding in findings if finding.identity in worst)
+            findings = [finding._replace(severity=min(finding.severity, worst[finding.identity])) for finding in common]
+        if any(map(self.node.installed, self.node.options.releases)):
+            before = severities(run_rules(self.on_the_way[0]) if self.on_the_way else findings)
+            findings = [finding._replace(new=finding.identity not in before) for finding in findings]
+        return sorted(findings, key=lambda finding: -finding.severity)
+
+    def is_present(self, program: str) -> bool:
+        return self.node.launch(program) is not None
+
+    def version(self, program: str) -> str | None:
+        return str(self.node.release(program)) if self.is_present(program) and not self._is_unknown(program) else None
+
+    def starts(self, program: str) -> bool | None:
+        verdicts = {_starts(node, program) for node in self.candidates}
+        return verdicts.pop() if len(verdicts) == 1 else None
+
+    def settings(self, program: str) -> dict[str, Setting]:
+        """The effective settings. One that depends on an unknown version is unknown."""
+        if not self.is_present(program):
+            return {}
+        *others, newest = (getattr(node, program).settings for node in self.candidates)
+        return {
+            name: setting if all(other.get(name, UNKNOWN).value == setting.value for other in others) else UNKNOWN
+            for name, setting in newest.items()
+        }
+
+    def _is_unknown(self, program: str) -> bool:
+        return self.is_present(program) and self.node.release(program).guessed
+
+    def _possible(self, program: str) -> list[Release]:
+        """A config that only some versions start on, such as `version = 3`, says that the node has one of those."""
+        self.node.skip(
+            f"the version of {program}",
+            f"unknown, so only what holds for every version is reported; give --{program}-version",
+        )
+        every = guesses(program)
+        return [one for one in every if _starts(self.node.assuming({program: one}), program) is not False] or every
+
+
+def _starts(node: Node, program: str) -> bool | None:
+    return node.containerd.starts if program == "containerd" else node.kubelet.starts
+
+
+def severities(findings: Iterable[Finding]) -> dict[tuple[str, str], Severity]:
+    """The worst severity of each identity."""
+    return {finding.identity: finding.severity for finding in sorted(findings, key=lambda finding: finding.severity)}

@@ -1,0 +1,165 @@
+"""The FILE arguments: each one's kind, and its place on the node."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from typing import TYPE_CHECKING, NamedTuple
+
+from nodelint.core.layers import Predicted
+from nodelint.core.source import File, Source
+from nodelint.core.words import Launch, Word
+from nodelint.host.disk import Entry
+from nodelint.host.tree import Tree, file_entry
+
+if TYPE_CHECKING:
+    from nodelint.models.node import Node
+
+# Files outside any root stand in the tree below this folder.
+CALLER = "/caller:"
+
+_UNIT_FOLDER = "/etc/systemd/system"
+_UNIT_NAME = r"[\w:.@\\-]+\.(?:service|socket|target|mount|path|timer|slice|swap)"
+
+# Told by patterns and not by parsing, since a file that does not parse must be recognised too. The first match wins.
+KINDS = {
+    "registry": r"\A(?:Windows Registry Editor|REGEDIT4|regf)",
+    "powershell": r"\A\s*<powershell>|\A#!.*\bpwsh\b",
+    "user-data": r"(?i)\A\s*(?:mime-version:|content-type:|#!|#cloud-|## *template:|#include|\x1f\udc8b)"
+    r"|^\s*mime-version:|\A[a-z0-9+/\s]{40,}=*\s*\Z|\"userdata\"\s*:",
+    "karpenter": r"\bkind\W+EC2NodeClass\b",
+    "manifest": r"^(?:\{?\s{0,4}\")?kind\"?\s*:\W*(?:\w*List|Pod|Deployment|DaemonSet|StatefulSet|ReplicaSet|"
+    r"ReplicationController|Job|CronJob|RuntimeClass|Node|Service|ConfigMap)\b",
+    "node-config": r"node\.eks\.aws/|\bkind\W+NodeConfig\b",
+    "kubelet-config": r"\bkind\W+KubeletConfiguration\b|^\W*(?:cgroupDriver|clusterDNS|maxPods|evictionHard)\"?\s*:",
+    "unit": r"^\s*\[(?:Unit|Service|Socket|Mount|Install)\]",
+    "registry-hosts": r"^\s*(?:\[hosts?\.|server\s*=)",
+    "containerd-config": r"^\s*(?:\[(?:plugins|grpc|metrics|debug|proxy_plugins)\b"
+    r"|(?:version|disabled_plugins|imports|root|state|oom_score)\s*=)",
+    "kubelet-environment": r"^\s*(?:export\s+)?\w*KUBE\w*_(?:ARGS|OPTS)\s*=",
+    "cni-config": r"\A\s*\{[\s\S]*\"(?:cniVersion|plugins|ipam)\"\s*:",
+}
+# Where the content does not tell.
+_LAST_RESORTS = {
+    "powershell": r"(?i)^\s*\$[\w:]+\s*\+?=|\bsc(?:\.exe)? +create\b|\bnew-service\b|\bnssm\b|kubelet\.exe",
+    "manifest": r"\bapiVersion\"?\s*:[\s\S]*\bmetadata\"?\s*:",
+    "user-data": r"/etc/eks/bootstrap\.sh|^(?:runcmd|write_files|bootcmd):",
+}
+_SUFFIXES = {".ps1": "powershell", ".psm1": "powershell", ".cmd": "powershell", ".bat": "powershell"}
+USER_DATA_KINDS = ("user-data", "karpenter", "node-config")
+WINDOWS_KINDS = ("registry", "powershell")
+
+
+class Input(NamedTuple):
+    path: str  # in the tree
+    kind: str
+
+
+def kind_of(file: File) -> str | None:
+    text = file.text[:262_144]
+    by_suffix = _SUFFIXES.get(posixpath.splitext(file.name)[1].lower())
+    patterns = (*KINDS.items(), *_LAST_RESORTS.items())
+    return by_suffix or next((kind for kind, pattern in patterns if re.search(pattern, text, re.MULTILINE)), None)
+
+
+def lay(node: Node) -> Tree:
+    """The node's tree with each FILE where the node would read it."""
+    tree = node.base
+    if not any(given.kind in _PLACES for given in node.options.inputs):
+        return tree
+    for kind, place_of in _PLACES.items():
+        for file in node.inputs(kind):
+            if file.path.startswith(CALLER) or not _is_in_place(file):
+                bare = type(node)(tree, node.options._replace(inputs=()), predict=False)
+                tree = tree.laid(place_of(bare, file))
+    return tree
+
+
+def complete_launch(node: Node, program: str, launch: Launch | None) -> Launch | None:
+    """Allows for what FILEs alone cannot show, and starts a daemon of which only the config is there."""
+    if launch is not None:
+        is_loose = not node.has_root and not node.is_windows and not node.inputs(*USER_DATA_KINDS)
+        return launch._replace(complete=False) if is_loose else launch
+    config = _default_config(node, program)
+    if config is None or not node.tree.is_file(config):
+        return None
+    return Launch(program, [Word.implied(f"--config={config}")], complete=False)
+
+
+def _default_config(node: Node, program: str) -> str | None:
+    folder = "/Program Files" if node.is_windows else "/etc"
+    return {"containerd": f"{folder}/containerd/config.toml", "kubelet": "/var/lib/kubelet/config.yaml"}.get(program)
+
+
+def _is_in_place(file: File) -> bool:
+    return file.path.startswith(("/etc/", "/usr/", "/var/lib/", "/run/"))
+
+
+def _containerd_config(node: Node, file: File) -> dict[str, Entry]:
+    read = node.containerd.files if node.containerd.present else []
+    return {read[0] if read else str(_default_config(node, "containerd")): file_entry(file)}
+
+
+def _kubelet_config(node: Node, file: File) -> dict[str, Entry]:
+    named = node.kubelet.flag("config").value if node.kubelet.present else None
+    return {named or str(_default_config(node, "kubelet")): file_entry(file)}
+
+
+def _unit(node: Node, file: File) -> dict[str, Entry]:
+    named = re.search(rf"(?:^|/)({_UNIT_NAME}(?:\.d/[^/]+)?)$", file.path)
+    if named:
+        unit, place = named[1].partition(".d/")[0], named[1]
+    else:
+        unit = "kubelet.service" if "kubelet" in file.text.lower() else "containerd.service"
+        place = f"{unit}.d/{posixpath.basename(file.path).removesuffix('.conf')}.conf"
+    changes = {f"{_UNIT_FOLDER}/{place}": file_entry(file)}
+    if place != unit and not node.has_root and not node.tree.exists(f"{_UNIT_FOLDER}/{unit}"):
+        changes |= _stand_in(unit, f"ExecStart=/usr/bin/{unit.partition('.')[0]}")
+    return changes
+
+
+def _kubelet_environment(node: Node, file: File) -> dict[str, Entry]:
+    variables = list(dict.fromkeys(re.findall(r"(?m)^\s*(?:export\s+)?(\w*KUBE\w*)\s*=", file.text)))
+    launch = node.launch("kubelet")
+    for setting in (launch.environment.get(name) for name in variables if launch):
+        own = setting.span.file if setting and setting.span else None
+        if own and "/systemd/" not in own.path:
+            return {own.path: file_entry(file)}
+    path = "/var/lib/kubelet/kubeadm-flags.env" if "KUBELET_KUBEADM_ARGS" in variables else "/etc/default/kubelet"
+    if launch and launch.service:
+        return {path: file_entry(file)}
+    command = " ".join(f"${name}" for name in variables)
+    given = "--config=/var/lib/kubelet/config.yaml " if launch else ""
+    unit = _stand_in("kubelet.service", f"EnvironmentFile={path}\nExecStart=/usr/bin/kubelet {given}{command}")
+    return {path: file_entry(file), **unit}
+
+
+def _stand_in(unit: str, directives: str) -> dict[str, Entry]:
+    """The vendor's unit, which a drop-in or an environment file given alone presupposes."""
+    path = f"/usr/lib/systemd/system/{unit}"
+    return {path: file_entry(Predicted(path, Source(f"[Service]\n{directives}\n")))}
+
+
+def _cni_config(node: Node, file: File) -> dict[str, Entry]:
+    folder = node.containerd.cni_conf_dir.value if node.containerd.present else None
+    name = posixpath.basename(file.path)
+    if not name.endswith((".conf", ".conflist", ".json")):
+        name += ".conflist" if '"plugins"' in file.text else ".conf"
+    return {f"{folder or '/etc/cni/net.d'}/{name}": file_entry(file)}
+
+
+def _registry_hosts(node: Node, file: File) -> dict[str, Entry]:
+    folders = node.containerd.settings.get("registry_config_path") if node.containerd.present else None
+    folder = str(folders.value).partition(":/")[0] if folders and folders.value else "/etc/containerd/certs.d"
+    return {f"{folder}/{posixpath.basename(posixpath.dirname(file.path))}/hosts.toml": file_entry(file)}
+
+
+# Units first: they say where the configs are.
+_PLACES = {
+    "unit": _unit,
+    "containerd-config": _containerd_config,
+    "kubelet-config": _kubelet_config,
+    "kubelet-environment": _kubelet_environment,
+    "cni-config": _cni_config,
+    "registry-hosts": _registry_hosts,
+}
