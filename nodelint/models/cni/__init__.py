@@ -1,0 +1,136 @@
+"""The pod network: which CNI config the runtime takes, the programs that it needs, and its state on disk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from nodelint.core.data import table
+from nodelint.core.items import Item
+from nodelint.models.cni import runtime
+from nodelint.models.cni.config import SUFFIXES, Config, Fault, field, load, text
+from nodelint.models.cni.plugins import Plugin, expand
+
+if TYPE_CHECKING:
+    from nodelint.models.node import Node
+
+__all__ = ["Cni", "Config", "Plugin", "field", "text"]
+
+
+class Cni:
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.runtime = runtime.find(node)
+
+    @cached_property
+    def configs(self) -> list[Config]:
+        """Every config in the CNI folder, in the order in which the runtime takes them."""
+        folder = self.runtime.folder.value
+        return self.configs_in(folder) if isinstance(folder, str) and folder else []
+
+    @cached_property
+    def used(self) -> list[Config]:
+        """The configs that the runtime settles on. containerd stops at a broken one; CRI-O passes over it."""
+        if self.runtime.name == runtime.CRIO:
+            wanted = self.runtime.default_network
+            eligible = [one for one in self.configs if not wanted or one.name.value == wanted]
+            return [one for one in eligible if self.is_usable(one)][:1] or eligible[:1]
+        used = []
+        for config in self.configs:
+            used.append(config)
+            if config.fault or len(used) == self.runtime.most_configs:
+                break
+        return used
+
+    @property
+    def loaded(self) -> list[Config]:
+        """The configs that pods are attached to: none if one of those used is broken."""
+        return [] if any(one.fault for one in self.used) else [one for one in self.used if one.file]
+
+    @property
+    def config(self) -> Config | None:
+        """The config of a pod's first interface. None before the CNI's pod has written one, or if it is broken."""
+        return self.used[0] if self.loaded and self.used[0].file else None
+
+    @cached_property
+    def plugins(self) -> list[Plugin]:
+        """All that the loaded configs run, delegates and IPAM plugins included."""
+        return [plugin for config in self.loaded for plugin in self.plugins_of(config)]
+
+    def uses(self, *types: str) -> Plugin | None:
+        return next((plugin for plugin in self.plugins if plugin.type in types), None)
+
+    def plugins_of(self, config: Config) -> list[Plugin]:
+        return list(expand(config.chain, str(config.name.value or ""), self.node.is_windows))
+
+    def configs_in(self, folder: str) -> list[Config]:
+        tree, folder = self.node.tree, folder.rstrip("/\\")
+        paths = (f"{folder}/{name}" for name in tree.names(folder) if name.endswith(SUFFIXES))
+        return [self._load(path) for path in paths if tree.link_target(path) or not tree.is_folder(path)]
+
+    def containerd_is(self, fact: str) -> bool:
+        """Whether the runtime is a containerd of which this fact in rules/cni.json holds."""
+        ranges = table("cni")["containerd"][fact]
+        return self.runtime.name == runtime.CONTAINERD and self.node.release("containerd").within(ranges)
+
+    def is_usable(self, config: Config) -> bool:
+        return not config.fault and not any(plugin.certain for plugin in self.missing_plugins(config))
+
+    def missing_plugins(self, config: Config, bin_dirs: Sequence[str] | None = None) -> list[Plugin]:
+        """One entry for each program that the config needs and that is surely in none of the folders."""
+        needed = self.plugins_of(config)
+        if self.runtime.needs_loopback:
+            needed.append(Plugin("loopback", Item.of({}), None, "cni-loopback"))
+        missing: dict[str, Plugin] = {}
+        for plugin in sorted(needed, key=lambda plugin: not plugin.certain):
+            places = list(self._places(plugin, bin_dirs))
+            if places and all(self.node.tree.is_folder(path) or self.node.missing(path) for path in places):
+                missing.setdefault(plugin.type, plugin)
+        return list(missing.values())
+
+    def program(self, plugin: Plugin) -> str | None:
+        """The file that is run for a plugin."""
+        return next(filter(self.node.tree.is_file, self._places(plugin)), None)
+
+    def _places(self, plugin: Plugin, bin_dirs: Sequence[str] | None = None) -> Iterator[str]:
+        folders = [str(folder) for folder in bin_dirs or self.runtime.bin_dirs.value or ()]
+        caller = plugin.caller
+        while caller and folders:
+            if caller.type == "multus":
+                folders.append(text(caller.item, "binDir") or "/opt/cni/bin")
+            caller = caller.caller
+        for folder in folders:
+            for suffix in (".exe", "") if self.node.is_windows else ("",):
+                yield f"{folder.rstrip('/')}/{plugin.type}{suffix}"
+
+    def _load(self, path: str) -> Config:
+        tree = self.node.tree
+        if tree.lacks(path) and tree.link_target(path):
+            fault = Fault("content", f"it is a link to {tree.link_target(path)}, which does not exist", path)
+            return Config(path, fault=fault if self.node.missing(path) else None)
+        file = tree.read(path)
+        if file is None:
+            return Config(path)
+        is_other = self.runtime.name != runtime.CONTAINERD
+        config = load(path, file, is_other or self.containerd_is("takes_quoted_booleans"))
+        if (
+            path.endswith(".conflist")
+            and config.name.value
+            and (is_other or self.containerd_is("reads_plugin_folders"))
+        ):
+            config = self._with_plugin_folder(config)
+        if config.fault or config.chain:
+            return config
+        return config._replace(fault=Fault("content", 'it has no "plugins"', config.root.span))
+
+    def _with_plugin_folder(self, config: Config) -> Config:
+        """Newer libraries append each NETWORK/*.conf beside a list to its chain."""
+        if config.fault or str(config.root.value("loadOnlyInlinedPlugins")).lower() == "true":
+            return config
+        tree = self.node.tree
+        folder = tree.beside(config.path, str(config.name.value))
+        files = (tree.read(f"{folder}/{name}") for name in tree.names(folder) if name.endswith(".conf"))
+        parts = [load(".conf", file) for file in files if file]
+        fault = next((part.fault._replace(kind="content") for part in parts if part.fault), None)
+        return config._replace(chain=[*config.chain, *(part.root for part in parts)], fault=fault)
