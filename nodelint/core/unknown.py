@@ -1,0 +1,19 @@
+"""The stand-in for text that only exists later: a template's placeholder, a command's output, an instance's address.
+
+It is a bare word in YAML, TOML, a shell and a unit alike, so it passes through every layer and parser unchanged.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+UNKNOWN_TEXT = "_unknown_value_"
+
+
+def holds_unknown(value: Any) -> bool:
+    """Whether a plain value has the stand-in anywhere in it."""
+    if isinstance(value, str):
+        return UNKNOWN_TEXT in value
+    if isinstance(value, dict):
+        return any(map(holds_unknown, value)) or any(map(holds_unknown, value.values()))
+    return isinstance(value, (list, tuple)) and any(map(holds_unknown, value))
