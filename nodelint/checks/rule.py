@@ -58,8 +58,12 @@ def rule(
     return register
 
 
-def rule_of(finding: Finding) -> Rule:
-    return _REGISTRY[finding.rule]
+def is_live(finding: Finding) -> bool:
+    return finding.rule in _REGISTRY and _REGISTRY[finding.rule].live
+
+
+def hides_others(finding: Finding) -> bool:
+    return finding.rule in _REGISTRY and _REGISTRY[finding.rule].hides
 
 
 def all_rules() -> list[Rule]:

@@ -13,21 +13,43 @@ from nodelint.core.values import UNKNOWN, Setting
 from nodelint.models.node import Node
 
 
-def run_rules(node: Node, only: Collection[str] | None = None) -> list[Finding]:
-    """The findings under the node's one pair of versions."""
-    return [
-        finding._replace(rule=rule.name, severity=min(finding.severity, rule.severity))
-        for rule in rules_for(node)
-        if only is None or rule.name in only
-        for finding in rule.check(node)
-    ]
+class Selection:
+    """Which findings the user wants to see. The proof of a fix always heeds them all."""
+
+    def __init__(self, select: Collection[str] = (), ignore: Collection[str] = ()) -> None:
+        self.select = select
+        self.ignore = ignore
+
+    def further_findings(self, node: Node) -> list[Finding]:
+        """Findings of the user's own rules, each with its `rule` filled in."""
+        return []
+
+    def review(self, node: Node, findings: list[Finding]) -> list[Finding]:
+        return [one for one in findings if one.rule not in self.ignore and (not self.select or one.rule in self.select)]
 
 
 class Analysis:
     """What holds for a node, whichever version it has where that is unknown."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, selection: Selection | None = None) -> None:
         self.node = node
+        self.selection = selection or Selection()
+        self._runs: dict[Node, list[Finding]] = {}
+
+    def run(self, node: Node, only: Collection[str] | None = None, live: bool = True) -> list[Finding]:
+        """Every finding under one pair of versions."""
+        if node in self._runs:
+            return self._runs[node]
+        findings = [
+            finding._replace(rule=rule.name, severity=min(finding.severity, rule.severity))
+            for rule in rules_for(node)
+            if (only is None or rule.name in only) and (live or not rule.live)
+            for finding in rule.check(node)
+        ]
+        findings += self.selection.further_findings(node)
+        if only is None and live:
+            self._runs[node] = findings
+        return findings
 
     @cached_property
     def candidates(self) -> list[Node]:
@@ -53,15 +75,15 @@ class Analysis:
     def findings(self) -> list[Finding]:
         """The worst first. Messages and fixes are those of the oldest candidate, whose configs the later ones read."""
         first, *others = self.candidates
-        findings = run_rules(first)
+        findings = self.run(first)
         for node in others:
-            worst = severities(run_rules(node, only={finding.rule for finding in findings}))
+            worst = severities(self.run(node, only={finding.rule for finding in findings}))
             common = (finding for finding in findings if finding.identity in worst)
             findings = [finding._replace(severity=min(finding.severity, worst[finding.identity])) for finding in common]
         if any(map(self.node.installed, self.node.options.releases)):
-            before = severities(run_rules(self.on_the_way[0]) if self.on_the_way else findings)
+            before = severities(self.run(self.on_the_way[0]) if self.on_the_way else findings)
             findings = [finding._replace(new=finding.identity not in before) for finding in findings]
-        return sorted(findings, key=lambda finding: -finding.severity)
+        return sorted(self.selection.review(self.node, findings), key=lambda finding: -finding.severity)
 
     def is_present(self, program: str) -> bool:
         return self.node.launch(program) is not None

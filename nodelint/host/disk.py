@@ -5,10 +5,14 @@ from __future__ import annotations
 import errno
 import os
 import stat
-from typing import BinaryIO, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from nodelint.core.limits import Limit
 from nodelint.core.source import File
+
+if TYPE_CHECKING:
+    from nodelint.host.writer import Writer
 
 _READ_FLAGS = os.O_RDONLY | sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EINVAL)
@@ -22,6 +26,7 @@ class Entry(NamedTuple):
     mtime: float = 0.0
     target: str = ""  # of a link
     file: File | None = None  # in an overlay: the content
+    hard_links: int = 1
     moved_from: str = ""  # in an overlay: the file whose owner and attributes this one takes
 
 
@@ -31,8 +36,13 @@ class Disk:
     def __init__(self, root: str) -> None:
         self.root = os.path.realpath(root)
         self._entries: dict[str, Entry | None] = {}
-        self._names: dict[str, list[str]] = {}
+        self._names: dict[str, Sequence[str]] = {}
         self._data: dict[str, bytes] = {}
+
+    def writer(self) -> Writer:
+        from nodelint.host.writer import Writer
+
+        return Writer(self)
 
     def forget(self) -> None:
         self._entries.clear()
@@ -47,9 +57,9 @@ class Disk:
             self._entries[path] = self.stat(path)
         return self._entries[path]
 
-    def names(self, folder: str) -> list[str]:
+    def names(self, folder: str) -> Sequence[str]:
         if folder not in self._names:
-            self._names[folder] = os.listdir(self.real(folder))
+            self._names[folder] = self.list(folder)
         return self._names[folder]
 
     def data(self, path: str, limit: Limit) -> bytes:
@@ -78,7 +88,12 @@ class Disk:
             raise
         kind = _KINDS.get(stat.S_IFMT(status.st_mode), "other")
         target = os.readlink(real) if kind == "link" else ""
-        return Entry(kind, stat.S_IMODE(status.st_mode), status.st_size, status.st_mtime, target)
+        return Entry(
+            kind, stat.S_IMODE(status.st_mode), status.st_size, status.st_mtime, target, hard_links=status.st_nlink
+        )
+
+    def list(self, folder: str) -> Sequence[str]:
+        return os.listdir(self.real(folder))
 
     def open(self, path: str) -> BinaryIO:
         descriptor = os.open(self.real(path), _READ_FLAGS)

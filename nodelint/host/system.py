@@ -15,8 +15,8 @@ def os_release(tree: Tree) -> dict[str, str]:
     return {name: value.strip().strip("\"'") for name, value in re.findall(r"(?m)^(\w+)=(.*)", text)}
 
 
-def host_name(tree: Tree) -> str | None:
-    lines = (line.strip() for line in tree.text("/etc/hostname").splitlines())
+def host_name(tree: Tree, live: bool) -> str | None:
+    lines = (line.strip() for line in tree.text("/proc/sys/kernel/hostname" if live else "/etc/hostname").splitlines())
     return next((line for line in lines if line and not line.startswith("#")), None)
 
 

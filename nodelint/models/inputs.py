@@ -6,6 +6,7 @@ import posixpath
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
+from nodelint.core import limits
 from nodelint.core.layers import Predicted
 from nodelint.core.source import File, Source
 from nodelint.core.words import Launch, Word
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 # Files outside any root stand in the tree below this folder.
 CALLER = "/caller:"
+STANDARD_INPUT = f"{CALLER}/-"
 
 _UNIT_FOLDER = "/etc/systemd/system"
 _UNIT_NAME = r"[\w:.@\\-]+\.(?:service|socket|target|mount|path|timer|slice|swap)"
@@ -60,6 +62,12 @@ def kind_of(file: File) -> str | None:
     by_suffix = _SUFFIXES.get(posixpath.splitext(file.name)[1].lower())
     patterns = (*KINDS.items(), *_LAST_RESORTS.items())
     return by_suffix or next((kind for kind, pattern in patterns if re.search(pattern, text, re.MULTILINE)), None)
+
+
+def size_limit(kind: str | None) -> limits.Limit:
+    if kind == "registry":
+        return limits.REGISTRY_SIZE
+    return limits.USER_DATA_SIZE if kind in USER_DATA_KINDS else limits.CONFIG_SIZE
 
 
 def lay(node: Node) -> Tree:

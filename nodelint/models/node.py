@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from nodelint.core.findings import Skipped
-from nodelint.core.releases import Release, guesses
+from nodelint.core.releases import PROGRAMS, Release, guesses
 from nodelint.core.source import File
 from nodelint.core.words import Launch
 from nodelint.host import installed, system
@@ -82,6 +82,13 @@ class Node:
     def has_root(self) -> bool:
         """False for FILEs alone, where nothing is known to be absent."""
         return self.base.disk is not None
+
+    @property
+    def is_kubernetes(self) -> bool:
+        """Whether there is a node here at all, be it one whose daemons are masked or not set up yet."""
+        if any(map(self.launch, PROGRAMS)) or self.distribution is not distributions.GENERIC:
+            return True
+        return any(self.tree.glob(f"/*/systemd/system/{program}.service") for program in PROGRAMS)
 
     @cached_property
     def os_release(self) -> dict[str, str]:

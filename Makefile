@@ -1,0 +1,46 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test test-real test-vm lint docs dist bench fuzz
+
+# The demo needs only what nodelint itself needs.
+$(VENV)/runs: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --upgrade pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/has-%: $(VENV)/runs
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@
+
+demo: $(VENV)/runs
+	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo.sh
+
+test: $(VENV)/has-test
+	$(BIN)/pytest -q -n auto
+
+test-real: $(VENV)/has-test
+	$(BIN)/pytest -q -n 2 --dist loadfile tests/real
+
+test-vm: $(VENV)/has-test
+	$(BIN)/pytest -v --durations=0 tests/vm
+
+lint: $(VENV)/has-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(VENV)/runs
+	$(BIN)/python -m scripts.rule_catalogue
+
+dist: $(VENV)/runs
+	$(BIN)/python -m scripts.build_dist
+
+bench: $(VENV)/has-test
+	$(BIN)/python -m scripts.benchmark
+
+fuzz: $(VENV)/has-test $(VENV)/has-fuzz
+	$(BIN)/python -m tests.fuzz.run

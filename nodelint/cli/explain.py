@@ -1,0 +1,19 @@
+"""`nodelint explain`"""
+
+from __future__ import annotations
+
+import argparse
+
+from nodelint.checks.rule import all_rules
+from nodelint.cli.verdict import require_rule
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("rule", metavar="RULE", help="a name from `nodelint rules`")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    require_rule(arguments.rule)
+    rule = next(rule for rule in all_rules() if rule.name == arguments.rule)
+    print(f"{rule.name} ({rule.severity})\n\n{rule.page}")
+    return 0

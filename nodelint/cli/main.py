@@ -1,0 +1,86 @@
+"""The `nodelint` command. Only the module of the command that was asked for is imported."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from nodelint import __version__
+from nodelint.core.errors import NodelintError
+
+COMMANDS = {
+    "check": "report what will break on a node, in an image or in user data",
+    "fix": "show the fixes as a diff; with --apply, write them",
+    "undo": "take back the last applied fix",
+    "show": "show the effective settings, or the boot order",
+    "diagnose": "name the likely causes of the errors in a log",
+    "watch": "sample the pod cgroups, and report controllers that come and go",
+    "rules": "list the rules",
+    "explain": "print the page of a rule",
+}
+CANNOT_RUN = 2
+
+
+def build_parser(only: str | None = None) -> argparse.ArgumentParser:
+    """With the options of every command, or of `only` that one."""
+    parser = argparse.ArgumentParser(
+        prog="nodelint",
+        description="Lints and fixes the bootstrap configuration of Kubernetes nodes.",
+        epilog="Exit status: 0 clean, 1 findings, 2 nodelint could not do its job.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"nodelint {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if only in (None, name):
+            module = importlib.import_module(f"nodelint.cli.{name.replace('-', '_')}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        arguments = _parse(words)
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return CANNOT_RUN
+    except KeyboardInterrupt:
+        return 130
+    except NodelintError as error:
+        return _fail(f"{error}; {error.hint}" if error.hint else str(error))
+    except Exception as error:
+        if os.environ.get("NODELINT_DEBUG"):
+            raise
+        return _fail(f"internal error, {type(error).__name__}: {error}; NODELINT_DEBUG=1 shows where")
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    parser = build_parser(only=words[0] if words else "")
+    arguments, rest = parser.parse_known_args(words)
+    # argparse takes FILEs from one stretch of the line only.
+    if rest and (not hasattr(arguments, "files") or any(word.startswith("-") and word != "-" for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        arguments.files += rest
+    return arguments
+
+
+def _fail(message: str) -> int:
+    from nodelint.core.masking import mask
+    from nodelint.reports.terminal import printable
+
+    print(f"nodelint: {printable(mask(message))}", file=sys.stderr)
+    return CANNOT_RUN

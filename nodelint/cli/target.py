@@ -1,0 +1,151 @@
+"""The options that say which node a command is about, and the Node that they make."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+
+from nodelint.core import limits
+from nodelint.core.errors import NodelintError, Unreadable
+from nodelint.core.releases import PROGRAMS, Release
+from nodelint.core.source import File
+from nodelint.host.disk import Disk, Entry, reason
+from nodelint.host.tree import Tree, file_entry
+from nodelint.models import inputs
+from nodelint.models.node import Node, Options
+
+# What the machine that builds an image has, and the nodes made from it will not.
+_OF_THE_BUILDER = ("/run", "/var/lib/cloud/instance", "/var/lib/cloud/instances")
+
+
+def add_root_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--root", metavar="DIR", help="the node's root folder; turns the live probes off")
+    parser.add_argument("--os", choices=["linux", "windows"], help="the node's system (default: told from the root)")
+
+
+def add_node_options(parser: argparse.ArgumentParser, files: bool = True) -> None:
+    if files:
+        parser.add_argument(
+            "files", nargs="*", metavar="FILE", help="a config, unit, user data or manifest; - is stdin"
+        )
+    add_root_options(parser)
+    for program in PROGRAMS:
+        help_text = f"what if the node had this {program}; X.Y is its latest patch"
+        parser.add_argument(f"--{program}-version", metavar="VERSION", type=_release_of(program), help=help_text)
+    parser.add_argument("--cgroup", choices=["v1", "v2"], help="the node's cgroup version")
+    parser.add_argument("--windows-build", metavar="N", type=int, help="the build of Windows, such as 20348")
+    parser.add_argument("--registry", metavar="FILE", help="a `reg export` file or a SYSTEM hive")
+    parser.add_argument("--image", action="store_true", help="an image that has not joined a cluster; implies --root /")
+
+
+def open_disk(arguments: argparse.Namespace) -> Disk | None:
+    """The root that the options name; None for FILEs alone."""
+    root = arguments.root
+    if root is None and _has_files(arguments) and not getattr(arguments, "image", False):
+        return None
+    if root is not None and not os.path.isdir(root):
+        raise NodelintError(f"--root {root} is {'not a folder' if os.path.exists(root) else 'missing'}")
+    if root is None and sys.platform == "win32":
+        from nodelint.host.windows_disk import WindowsDisk
+
+        return WindowsDisk(os.environ.get("SYSTEMDRIVE", "C:") + "\\")
+    return Disk("/" if root is None else root)
+
+
+def is_windows(arguments: argparse.Namespace, disk: Disk | None) -> bool:
+    if arguments.os:
+        return bool(arguments.os == "windows")
+    if getattr(arguments, "registry", None) or getattr(arguments, "windows_build", None):
+        return True
+    if disk is None or Tree(disk).exists("/etc/os-release"):
+        return False
+    return any(map(Tree(disk, windows=True).is_folder, ("/Windows/System32", "/Program Files", "/ProgramData")))
+
+
+def open_node(arguments: argparse.Namespace, disk: Disk | None = None) -> Node:
+    """Ends the run if there is nothing to check."""
+    disk = disk or open_disk(arguments)
+    files = [_read(name, disk) for name in dict.fromkeys(getattr(arguments, "files", []))]
+    kinds = {file.path: inputs.kind_of(file) for file, _ in files}
+    if arguments.registry:
+        files.append(_read(arguments.registry, disk))
+        kinds[files[-1][0].path] = "registry"
+    for file, _ in files:
+        inputs.size_limit(kinds[file.path]).check(len(file.data), file.name)
+    is_implied = not arguments.os and disk is None and any(kind in inputs.WINDOWS_KINDS for kind in kinds.values())
+    tree = Tree(disk, is_windows(arguments, disk) or is_implied)
+    if arguments.image:
+        tree = tree.laid(dict.fromkeys(_OF_THE_BUILDER))
+    releases = {program: getattr(arguments, f"{program}_version") for program in PROGRAMS}
+    options = Options(
+        inputs=tuple(inputs.Input(path, kind) for path, kind in kinds.items() if kind),
+        releases={program: release for program, release in releases.items() if release},
+        cgroup_version=int(arguments.cgroup[1]) if arguments.cgroup else None,
+        windows_build=arguments.windows_build,
+        image=arguments.image,
+        live=disk is not None and arguments.root is None and not arguments.image,
+    )
+    node = Node(tree.laid({file.path: entry for file, entry in files}), options)
+    _require_something(node, [file.name for file, _ in files if kinds[file.path] is None])
+    return node
+
+
+def _require_something(node: Node, unrecognised: list[str]) -> None:
+    if unrecognised and not node.options.inputs:
+        raise NodelintError(f"{', '.join(unrecognised)}: not a config, unit, user data or manifest that nodelint knows")
+    for name in unrecognised:
+        node.skip(name, "not a kind of file that nodelint knows")
+    disk = node.base.disk
+    if disk and not node.options.inputs and not node.is_kubernetes:
+        unread = "; ".join(f"{subject}: {why}" for subject, why in node.skipped[:1])
+        raise NodelintError(
+            f"no Kubernetes node under {disk.root}: neither containerd nor a kubelet is set up there",
+            unread or "name a node's root with --root, or give the FILEs to check",
+        )
+
+
+def _has_files(arguments: argparse.Namespace) -> bool:
+    return bool(getattr(arguments, "files", None)) or (
+        sys.platform != "win32" and bool(vars(arguments).get("registry"))
+    )
+
+
+def _release_of(program: str) -> Callable[[str], Release]:
+    def parse(text: str) -> Release:
+        release = Release.parse(program, text)
+        if release is None:
+            raise argparse.ArgumentTypeError(f"{text!r} is no version such as 1.7 or 1.7.27")
+        return release
+
+    return parse
+
+
+def _read(name: str, disk: Disk | None) -> tuple[File, Entry]:
+    """A FILE. One that lies in the root is that file of the node, so that a fix to it is journalled."""
+    if name == "-":
+        file = File(inputs.STANDARD_INPUT, sys.stdin.buffer.read(limits.USER_DATA_SIZE.most + 1), "<stdin>")
+        return file, file_entry(file)
+    real = _within(disk, name) or os.path.realpath(name)
+    try:
+        with open(real if os.path.lexists(real) else name, "rb") as stream:
+            status = os.fstat(stream.fileno())
+            data = stream.read(limits.USER_DATA_SIZE.most + 1)
+            if len(data) > limits.USER_DATA_SIZE.most and inputs.kind_of(File("", data[:256])) == "registry":
+                limits.REGISTRY_SIZE.check(status.st_size, name)
+                data += stream.read(limits.REGISTRY_SIZE.most + 1 - len(data))
+    except OSError as error:
+        raise Unreadable(name, reason(error)) from error
+    prefix = os.path.join(disk.root, "") if disk else None
+    path = f"/{real[len(prefix) :]}" if prefix and real.startswith(prefix) else f"{inputs.CALLER}/{real.lstrip('/')}"
+    file = File(path.replace(os.sep, "/"), data, name)
+    return file, file_entry(file, status.st_mode & 0o7777)._replace(hard_links=status.st_nlink, mtime=status.st_mtime)
+
+
+def _within(disk: Disk | None, name: str) -> str | None:
+    """The real path of a FILE below the root, with its links followed as on the node."""
+    absolute = os.path.abspath(name)
+    if disk is None or sys.platform == "win32" or not absolute.startswith(os.path.join(disk.root, "")):
+        return None
+    return disk.real(Tree(disk).resolve(absolute[len(disk.root) :]))

@@ -1,0 +1,61 @@
+"""`nodelint undo`"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Iterator
+
+from nodelint.cli import target
+from nodelint.core.errors import NodelintError
+from nodelint.core.masking import mask
+from nodelint.fixes import apply
+from nodelint.fixes.journal import UNFINISHED, Journal, Record
+from nodelint.reports.fixed import changes_units
+from nodelint.reports.terminal import printable
+
+_STATES = {"pending": "interrupted", "undoing": "interrupted while being undone"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    target.add_root_options(parser)
+    parser.add_argument("--list", action="store_true", help="list the fixes in the journal, and change nothing")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    disk = target.open_disk(arguments)
+    assert disk is not None  # this command takes no FILEs
+    journal = Journal(disk, target.is_windows(arguments, disk))
+    with apply.explained("read the journal"):
+        states = journal.states()
+        if arguments.list:
+            records = journal.records("applied", "undone", *UNFINISHED)
+            lines = [line for record in reversed(records) for line in _describe(journal, record)]
+            print("\n".join(lines) or "The journal is empty.")
+            return 0
+    # What was interrupted is the last fix, so taking it back is the whole job.
+    if report_recovery(apply.recover(journal)):
+        return 0
+    applied = [number for number, state in states.items() if state == "applied"]
+    if not applied:
+        raise NodelintError(f"there is no fix to undo in {disk.real(journal.folder)}")
+    record = journal.read(applied[-1], "applied")
+    apply.undo(journal, record)
+    print("\n".join(_describe(journal, record._replace(state="undone"))))
+    steps = ["run `systemctl daemon-reload`"] * changes_units([step.path for step in record.steps])
+    steps += [f"restart {name}" for name in record.restart]
+    if steps:
+        print(printable(f"Nothing was restarted. On a running node: {', then '.join(steps)}."))
+    return 0
+
+
+def report_recovery(records: list[Record]) -> bool:
+    for record in records:
+        print(f"nodelint: fix {record.number} was {_STATES[record.state]}, and is now taken back", file=sys.stderr)
+    return bool(records)
+
+
+def _describe(journal: Journal, record: Record) -> Iterator[str]:
+    yield printable(f"Fix {record.number} of {record.time}: {_STATES.get(record.state, record.state)}")
+    yield from (printable(mask(f"  {cure.rule}: {cure.title}")) for cure in record.cures)
+    yield from (printable(f"    {journal.tree.display(step.path)}") for step in record.steps)

@@ -1,0 +1,49 @@
+"""The options that say which findings count, and the exit status that follows."""
+
+from __future__ import annotations
+
+import argparse
+
+from nodelint.checks.rule import all_rules
+from nodelint.checks.run import Selection
+from nodelint.core.errors import NodelintError
+from nodelint.core.findings import Severity
+from nodelint.core.names import nearest
+from nodelint.models.node import Node
+from nodelint.reports.report import Report
+
+
+def add_verdict_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--select", metavar="RULES", type=_names, default=[], help="only these rules, with commas")
+    parser.add_argument("--ignore", metavar="RULES", type=_names, default=[], help="not these rules, with commas")
+    parser.add_argument(
+        "--fail-on",
+        choices=[*map(str, Severity), "never"],
+        default="warning",
+        help="the least severity that gives status 1 (default: warning)",
+    )
+    parser.add_argument("--strict", action="store_true", help="anything skipped gives status 1 too")
+
+
+def selection(arguments: argparse.Namespace, node: Node) -> Selection:
+    for name in (*arguments.select, *arguments.ignore):
+        require_rule(name)
+    return Selection(arguments.select, arguments.ignore)
+
+
+def exit_status(arguments: argparse.Namespace, report: Report) -> int:
+    if arguments.fail_on == "never":
+        return 0
+    least = Severity[arguments.fail_on.upper()]
+    return int(any(one.severity >= least for one in report.findings) or (arguments.strict and bool(report.skipped)))
+
+
+def require_rule(name: str) -> None:
+    known = [rule.name for rule in all_rules()]
+    if name not in known:
+        meant = nearest(name, known)
+        raise NodelintError(f"no rule is named {name}", f"did you mean {meant}?" if meant else "see `nodelint rules`")
+
+
+def _names(text: str) -> list[str]:
+    return text.replace(",", " ").split()

@@ -1,0 +1,204 @@
+"""Writes all the files of a fix or none, and takes them back."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple
+
+from nodelint.core import limits
+from nodelint.core.errors import NodelintError
+from nodelint.core.findings import Finding
+from nodelint.fixes.journal import UNFINISHED, Cure, Journal, Record, Step
+from nodelint.host.disk import Disk, Entry, reason
+from nodelint.host.tree import Changes, Tree
+from nodelint.host.writer import Metadata, Stored, Writer
+from nodelint.models.inputs import CALLER, STANDARD_INPUT
+
+
+class _Write(NamedTuple):
+    writer: Writer
+    step: Step
+
+    def backwards(self) -> _Write:
+        return _Write(self.writer, Step(self.step.path, self.step.after, self.step.before))
+
+
+def apply(tree: Tree, changes: Changes, fixed: Sequence[Finding], keep_journal: bool = True) -> Record | None:
+    """Make `changes` to the tree that they were planned on. Gives the journal's record, if one stays."""
+    laid = tree.laid(changes).overlay
+    # The overlay also has the folders that new files need.
+    paths = sorted(path for path, entry in laid.items() if path in changes or (entry and path not in tree.overlay))
+    with explained("write the fix"):
+        outside = [write for path in paths if path.startswith(CALLER) for write in _outside(tree, path, laid[path])]
+        inside = [path for path in paths if not path.startswith(CALLER)]
+        if tree.disk is None or not inside:
+            _make_all_or_none(outside)
+            return None
+        journal = Journal(tree.disk, tree.windows)
+        with journal.locked():
+            _roll_back_unfinished(journal)
+            steps = [step for path in inside for step in _step(tree, journal.writer, path, path, laid[path])]
+            record = _write_under_journal(journal, steps, outside, fixed)
+            if not keep_journal:
+                journal.drop(record)
+        if not keep_journal:
+            journal.remove_if_unused()
+        return record if keep_journal else None
+
+
+def recover(journal: Journal) -> list[Record]:
+    """Take back what an interrupted `fix --apply` or `undo` left half done. Call it before the node is read."""
+    with explained("read the journal"):
+        if not any(state in UNFINISHED for state in journal.states().values()):
+            return []
+    with explained("recover from an interrupted run"), journal.locked():
+        return _roll_back_unfinished(journal)
+
+
+def undo(journal: Journal, record: Record) -> None:
+    with explained("undo the fix"), journal.locked():
+        if journal.states().get(record.number) != "applied":
+            raise NodelintError(f"fix {record.number} is no longer applied")
+        writes = [_Write(journal.writer, step).backwards() for step in reversed(record.steps)]
+        if changed := [write.step.path for write in writes if not _is_before_or_after(write)]:
+            names = ", ".join(map(journal.tree.display, changed))
+            raise NodelintError(f"{names} changed since fix {record.number}", "nothing was undone; mend it by hand")
+        undoing = journal.move(record, "undoing")
+        try:
+            _make_all_or_none(writes)
+        except OSError:
+            if all(map(_is_before, writes)):
+                journal.move(undoing, "applied")
+            raise
+        journal.move(undoing, "undone")
+
+
+@contextmanager
+def explained(action: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        path = error.filename2 or error.filename
+        hint = "that takes root" if isinstance(error, PermissionError) and getattr(os, "geteuid", int)() else ""
+        raise NodelintError(f"cannot {action}: {f'{path}: ' if path else ''}{reason(error)}", hint) from error
+
+
+def _write_under_journal(
+    journal: Journal, steps: list[Step], outside: list[_Write], fixed: Sequence[Finding]
+) -> Record:
+    fixes = [(finding, finding.fix) for finding in fixed if finding.fix and finding.fix.edits]
+    record = Record(
+        number=max(journal.states(), default=0) + 1,
+        state="pending",
+        time=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        cures=[Cure(*finding.identity, fix.title) for finding, fix in fixes],
+        restart=list(dict.fromkeys(service for _, fix in fixes for service in fix.restart)),
+        steps=steps,
+    )
+    try:
+        journal.write(record)
+        _make_all_or_none([*(_Write(journal.writer, step) for step in steps), *outside])
+        return journal.move(record, "applied")
+    except OSError:
+        with suppress(OSError):  # The entry then stays, and the next run tries again.
+            _roll_back_unfinished(journal)
+        raise
+
+
+def _roll_back_unfinished(journal: Journal) -> list[Record]:
+    records = journal.records(*UNFINISHED)
+    for record in reversed(records):
+        _take_back([_Write(journal.writer, step) for step in record.steps])
+        if record.state == "pending":
+            journal.drop(record)
+        else:
+            journal.move(record, "undone")
+    if records:
+        journal.disk.forget()
+    return records
+
+
+def _outside(tree: Tree, path: str, entry: Entry | None) -> list[_Write]:
+    if path == STANDARD_INPUT:
+        raise NodelintError("standard input cannot be fixed in place", "save it to a file first")
+    folder, name = os.path.split(path.removeprefix(f"{CALLER}/") if os.name == "nt" else path.removeprefix(CALLER))
+    writer = Disk(folder).writer()
+    return [_Write(writer, step) for step in _step(tree, writer, path, f"/{name}", entry)]
+
+
+def _step(tree: Tree, writer: Writer, path: str, on_disk: str, entry: Entry | None) -> list[Step]:
+    """Refuses a file that is no longer what the fix was proved on."""
+    now, read = writer.inspect(on_disk), _content(tree, path, tree.entry(path, follow=False))
+    if (now[:2] if now else None) != read:
+        raise NodelintError(f"{tree.display(path).removeprefix(CALLER)} changed since it was read", "run the fix again")
+    content = _content(tree, path, entry)
+    if entry is None or content is None:
+        return [Step(on_disk, now, None)] if now else []
+    model = writer.inspect(entry.moved_from) if entry.moved_from and on_disk == path else now
+    metadata = model.metadata if model and model.kind == entry.kind else Metadata(entry.mode)
+    return [Step(on_disk, now, Stored(*content, metadata))] if content != read else []
+
+
+def _content(tree: Tree, path: str, entry: Entry | None) -> tuple[str, bytes] | None:
+    if entry is None or entry.kind != "file":
+        return (entry.kind, os.fsencode(entry.target)) if entry else None
+    file = entry.file or tree.require(path, limits.REGISTRY_SIZE)
+    return "file", file.data if file else b""
+
+
+def _is_before(write: _Write) -> bool:
+    now, before = write.writer.inspect(write.step.path), write.step.before
+    is_folder = "folder" in {stored.kind for stored in (before, write.step.after) if stored}
+    return is_folder or (now[:2] if now else None) == (before[:2] if before else None)
+
+
+def _is_before_or_after(write: _Write) -> bool:
+    return _is_before(write) or _is_before(write.backwards())
+
+
+def _make_all_or_none(writes: Sequence[_Write]) -> None:
+    writes = [write for write in writes if _is_before(write)]
+    try:
+        _make(writes)
+    except OSError:
+        _take_back(writes)
+        raise
+
+
+def _take_back(writes: Sequence[_Write]) -> None:
+    """Whatever of these was made. A file that someone has changed since is theirs, and is left."""
+    for writer, step in writes:
+        writer.discard(step.path)
+    _make([write for write in map(_Write.backwards, reversed(writes)) if _is_before(write)])
+
+
+def _make(writes: Sequence[_Write]) -> None:
+    """Everything that needs space comes first, so that a full disk changes nothing."""
+    with ExitStack() as staged:
+        for writer, (path, _, after) in sorted(writes, key=lambda write: write.step.path):
+            if after:
+                staged.callback(writer.discard, path)
+                with _naming(writer, path):
+                    now = writer.inspect(path)
+                    writer.stage(
+                        path, after._replace(metadata=now.metadata) if now and now.kind == after.kind else after
+                    )
+        for writer, (path, _, after) in writes:
+            if after and after.kind != "folder":
+                with _naming(writer, path):
+                    writer.commit(path)
+    for writer, (path, before, after) in sorted(writes, key=lambda write: write.step.path, reverse=True):
+        if before and not after:
+            (writer.remove_folder_if_empty if before.kind == "folder" else writer.remove)(path)
+
+
+@contextmanager
+def _naming(writer: Writer, path: str) -> Iterator[None]:
+    """An error names the file that is being changed, not its staged copy."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, writer.disk.real(path)) from error

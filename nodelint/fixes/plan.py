@@ -1,0 +1,137 @@
+"""Chooses the fixes to make, round by round on one overlay, until none is left."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, groupby
+from typing import NamedTuple
+
+from nodelint.checks.rule import is_live
+from nodelint.checks.run import Analysis
+from nodelint.core.edits import Manual
+from nodelint.core.errors import Unwritable
+from nodelint.core.findings import Finding, Fix, Severity
+from nodelint.fixes.overlay import changes_of
+from nodelint.fixes.proof import Identity, prove
+from nodelint.host.disk import Entry
+from nodelint.host.tree import Changes
+
+
+class Plan(NamedTuple):
+    changes: Changes  # against the node as it was read
+    fixed: list[Finding]  # each with the fix as it is made; one with no edits still needs its restart
+    after: Analysis  # the node with the changes laid on it
+
+
+class _Proposal(NamedTuple):
+    finding: Finding
+    fix: Fix
+    changes: Changes
+
+
+def plan(analysis: Analysis, unsafe: bool = False, leave: Collection[Identity] = ()) -> Plan:
+    """`leave` names findings that must not be fixed."""
+    changes: dict[str, Entry | None] = {}
+    fixed: list[Finding] = []
+    done = set(leave)
+    while batch := _next_batch(analysis, unsafe, done, {one.identity for one in fixed if not is_live(one)}):
+        step = _joined(batch)
+        changes.update(step)
+        fixed += [proposal.finding._replace(fix=proposal.fix) for proposal in batch]
+        # No overlay changes what a live rule sees.
+        done.update(
+            proposal.finding.identity for proposal in batch if is_live(proposal.finding) or not proposal.changes
+        )
+        analysis = Analysis(analysis.node.on(analysis.node.base.laid(step)), analysis.selection)
+    return Plan(changes, fixed, analysis)
+
+
+def assess(analysis: Analysis) -> list[Finding]:
+    """The findings, each with its fix as `fix` would make it, or with the reason why there is none as its hint.
+
+    The fixes of advice are not proved here: a healthy node should not pay for that.
+    """
+    assessed = [_propose(analysis, finding) for finding in analysis.findings]
+    loud = [one for one in assessed if isinstance(one, _Proposal) and one.finding.severity > Severity.INFO]
+    proved: dict[int, Finding | _Proposal] = {}
+    for batch in _batches(loud):
+        proved.update(zip(map(id, batch), chain.from_iterable(_prove(analysis, batch, cured=()))))
+    results = (proved.get(id(one), one) for one in assessed)
+    return [one.finding._replace(fix=one.fix) if isinstance(one, _Proposal) else one for one in results]
+
+
+def _next_batch(analysis: Analysis, unsafe: bool, done: set[Identity], cured: set[Identity]) -> list[_Proposal]:
+    """Proved fixes of one rule, in different files. One at a time otherwise, since a fix may make another needless."""
+
+    def is_allowed(one: Finding | _Proposal) -> bool:
+        return one.fix is not None and (unsafe or one.fix.safe)
+
+    wanted = [one for one in analysis.findings if is_allowed(one) and one.identity not in done]
+    wanted.sort(key=lambda one: (not (one.fix and one.fix.safe), -one.severity))
+    for _, findings in groupby(wanted, key=lambda finding: finding.rule):
+        proposed = (_propose(analysis, finding) for finding in findings)
+        waiting = [one for one in proposed if isinstance(one, _Proposal) and is_allowed(one)]
+        for batch in _batches(waiting):
+            for outcome in _prove(analysis, batch, cured):
+                if passed := [one for one in outcome if isinstance(one, _Proposal) and is_allowed(one)]:
+                    return passed
+    return []
+
+
+def _propose(analysis: Analysis, finding: Finding) -> Finding | _Proposal:
+    if finding.fix is None:
+        return finding
+    node, fix = analysis.candidates[0], finding.fix
+    try:
+        if fix.edits and not any(isinstance(edit, Manual) for edit in fix.edits):
+            fix = node.windows.place(fix) if node.is_windows else node.bootstrap.place(fix)
+        changes = changes_of(node.base, fix.edits)
+    except Unwritable as error:
+        return _without_fix(finding, _advice(fix) or f"{fix.title}, by hand: {error}")
+    is_volatile = any(path.startswith("/run/") and entry for path, entry in changes.items())
+    return _Proposal(finding, fix._replace(lasting=fix.lasting and not is_volatile), changes)
+
+
+def _advice(fix: Fix) -> str:
+    return "\n".join(dict.fromkeys(filter(None, [*(e.advice for e in fix.edits if isinstance(e, Manual)), fix.advice])))
+
+
+def _without_fix(finding: Finding, hint: str) -> Finding:
+    return finding._replace(fix=None, hint=f"{finding.hint}\n{hint}".strip())
+
+
+def _batches(proposals: Sequence[_Proposal]) -> list[list[_Proposal]]:
+    """Groups of one rule's fixes, in which no two touch one file."""
+    batches: dict[tuple[str, int], list[_Proposal]] = {}
+    turns: dict[tuple[str, str], int] = {}
+    for proposal in proposals:
+        rule = proposal.finding.rule
+        turn = max((turns.get((rule, path), 0) for path in proposal.changes), default=0)
+        turns.update({(rule, path): turn + 1 for path in proposal.changes})
+        batches.setdefault((rule, turn), []).append(proposal)
+    return list(batches.values())
+
+
+def _joined(batch: Sequence[_Proposal]) -> dict[str, Entry | None]:
+    return {path: entry for proposal in batch for path, entry in proposal.changes.items()}
+
+
+def _prove(
+    analysis: Analysis, batch: Sequence[_Proposal], cured: Collection[Identity]
+) -> Iterator[Sequence[Finding | _Proposal]]:
+    """The batch in order, in parts that were each proved as a whole. A vetoed fix is a finding without one."""
+    changes = _joined(batch)
+    if not changes and all(not proposal.fix.edits for proposal in batch):
+        yield batch
+        return
+    veto, risk = prove(analysis, [proposal.finding for proposal in batch], changes, cured)
+    if not veto and not risk:
+        yield batch
+    elif len(batch) > 1:
+        yield from _prove(analysis, batch[: len(batch) // 2], cured)
+        yield from _prove(analysis, batch[len(batch) // 2 :], cured)
+    elif veto:
+        yield [_without_fix(batch[0].finding, f"nodelint will not {batch[0].fix.title}: {veto}")]
+    else:
+        fix = batch[0].fix
+        yield [batch[0]._replace(fix=fix._replace(safe=False, note=f"{fix.note}\n{risk}".strip()))]

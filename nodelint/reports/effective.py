@@ -1,0 +1,52 @@
+"""`show containerd` and `show kubelet`: each effective setting, where it was set and what it overrode."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from nodelint.checks.run import Analysis
+from nodelint.core.findings import locate
+from nodelint.core.masking import mask_value
+from nodelint.core.values import Setting, spell
+from nodelint.reports import json
+from nodelint.reports.report import Report
+from nodelint.reports.terminal import Paint, printable
+
+_VERDICTS = {True: "starts", False: "does not start; `nodelint check` says why", None: "may or may not start"}
+
+
+def render_json(analysis: Analysis, program: str) -> str:
+    settings = {
+        name: {**_fields(name, setting), "overrode": [_fields(name, earlier) for earlier in setting.overrode]}
+        for name, setting in analysis.settings(program).items()
+    }
+    skipped = [one._asdict() for one in Report(analysis, []).skipped]
+    verdict = {"version": analysis.version(program), "starts": analysis.starts(program)}
+    return json.dump({**verdict, "settings": settings, "skipped": skipped})
+
+
+def render_text(analysis: Analysis, program: str, paint: Paint) -> str:
+    name = f"{program} {analysis.version(program) or '(version unknown)'}"
+    # What the owner set comes first.
+    settings = sorted(analysis.settings(program).items(), key=lambda pair: (locate(pair[1].span) is None, pair[0]))
+    lines = [
+        paint("bold", f"{name} {_VERDICTS[analysis.starts(program)]}"),
+        *(line for name, setting in settings for line in _lines(name, setting, paint)),
+        *(printable(f"skipped: {subject}: {reason}") for subject, reason in Report(analysis, []).skipped),
+    ]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _fields(name: str, setting: Setting) -> dict[str, Any]:
+    return {"value": mask_value(name, setting.value), "known": setting.known, **json.place_fields(locate(setting.span))}
+
+
+def _lines(name: str, setting: Setting, paint: Paint) -> Iterator[str]:
+    if not setting.known:
+        yield f"{printable(name)} is unknown"
+        return
+    for index, one in enumerate([setting, *setting.overrode]):
+        lead = "    overrides" if index else f"{name} ="
+        origin = paint("frame", printable(f"# {locate(one.span) or 'default'}"))
+        yield f"{printable(f'{lead} {spell(mask_value(name, one.value))}')}  {origin}"

@@ -1,0 +1,77 @@
+"""What `fix` did or would do, and what is left."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from nodelint.core.findings import Finding
+from nodelint.host.tree import Changes, Tree
+from nodelint.models.inputs import CALLER
+from nodelint.reports import diff, json, text
+from nodelint.reports.report import Report, Shown
+from nodelint.reports.terminal import Paint, counted, printable
+
+
+def changes_units(paths: Sequence[str]) -> bool:
+    return any(path.startswith(("/etc/systemd/", "/run/systemd/", "/usr/local/lib/systemd/")) for path in paths)
+
+
+class Outcome:
+    def __init__(self, tree: Tree, changes: Changes, fixed: Sequence[Finding], left: Report, paint: Paint) -> None:
+        self.paths = sorted(changes)
+        self.fixed = [Shown.of(finding) for finding in fixed if finding.fix and finding.fix.edits]
+        self.left = left
+        self.paint = paint
+        self.diff = diff.render(tree, changes, paint)
+        self.plain_diff = diff.render(tree, changes, Paint()) if paint.is_terminal else self.diff
+        self.applied = False
+        self.journal_number: int | None = None
+        self.to_restart = list(dict.fromkeys(name for one in self.fixed if one.fix for name in one.fix.restart))
+        self.needs_reload = changes_units(self.paths)
+
+    def mark_applied(self, journal_number: int | None) -> None:
+        self.applied, self.journal_number = True, journal_number
+
+    def as_json(self) -> str:
+        return json.dump(
+            {
+                **json.fields(self.left),
+                "fixed": [json.finding_fields(finding) for finding in self.fixed],
+                "diff": self.plain_diff,
+                "applied": self.applied,
+                "journal": self.journal_number,
+                "restart": self.to_restart,
+                "daemon_reload": self.needs_reload,
+            }
+        )
+
+    def as_text(self) -> str:
+        lines = [*self._fix_lines(), *text.body(self.left, self.paint), *self._closing()]
+        return self.diff + "\n" * bool(self.diff) + "".join(f"{line}\n" for line in lines)
+
+    def _fix_lines(self) -> Iterator[str]:
+        for finding in self.fixed:
+            is_lasting = finding.fix is not None and finding.fix.lasting
+            verb = ("fixed" if self.applied else "would fix") + ("" if is_lasting else " for now")
+            yield f"{self.paint('new', f'{verb}[{finding.rule}]')}: {printable(finding.message)}"
+            yield from text.note_lines(text.fix_notes(finding.fix) if finding.fix else [], 2, self.paint)
+            yield ""
+
+    def _closing(self) -> Iterator[str]:
+        left = f"Left: {text.tally(self.left)}.{text.fix_offer(self.left)}"
+        if not self.fixed:
+            yield f"Nothing was changed. {left}"
+            return
+        fixes = f"{counted(len(self.fixed), 'fix', 'fixes')} to {counted(len(self.paths), 'file')}"
+        if not self.applied:
+            yield f"Would make {fixes}; add --apply to write. {left}"
+            return
+        yield f"Made {fixes}. {left}"
+        if self.journal_number:
+            yield f"`nodelint undo` takes this back (journal entry {self.journal_number})."
+        if any(path.startswith(CALLER) for path in self.paths):
+            yield "A FILE outside any root was edited in place, with no journal."
+        node = self.left.analysis.node
+        steps = ["run `systemctl daemon-reload`"] * self.needs_reload + [f"restart {name}" for name in self.to_restart]
+        if steps and node.has_root and not node.options.image:
+            yield printable(f"Nothing was restarted. On a running node: {', then '.join(steps)}.")

@@ -1,0 +1,65 @@
+"""Reads the cases in tests/cases and lays them out as a node's files. tests/cases/README.md has the format."""
+
+import shutil
+from functools import cache
+from pathlib import Path
+
+import tomli
+
+CASES = Path(__file__).parents[1] / "cases"
+
+
+@cache
+def layers(name):
+    """The bases of a case such as `nodes/kubeadm`, deepest first, then the case itself."""
+    case = tomli.loads((CASES / f"{name}.toml").read_text(encoding="utf-8"))
+    return (*layers(f"nodes/{case['base']}"), case) if "base" in case else (case,)
+
+
+def all_cases():
+    return sorted(f"{path.parent.name}/{path.stem}" for path in CASES.glob("*/*.toml"))
+
+
+def clear(root, path):
+    """The place of a node's path under `root`, emptied and with its folders made."""
+    place = root / path.lstrip("/")
+    assert place.parent.resolve().is_relative_to(root.resolve()), f"{path} lies behind an absolute link"
+    if place.is_dir() and not place.is_symlink():
+        shutil.rmtree(place)
+    place.unlink(missing_ok=True)
+    place.parent.mkdir(parents=True, exist_ok=True)
+    return place
+
+
+def add_program(root, path):
+    place = clear(root, path)
+    place.write_bytes(b"\x7fELF placeholder\n")
+    place.chmod(0o755)
+
+
+def lay_out(stack, root):
+    """Writes the layers under `root`, and gives nodelint's arguments for that node."""
+    known, arguments = {}, []
+    for layer in stack:
+        for path in layer.get("remove", []):
+            clear(root, path)
+        for path in layer.get("executables", []):
+            add_program(root, path)
+        for path, file in _files_of(layer, known).items():
+            text = file["text"].replace("\n", file.get("newline", "\n"))
+            clear(root, path).write_bytes(text.encode(file.get("encoding", "utf-8")))
+        for path, target in layer.get("links", {}).items():
+            clear(root, path).symlink_to(target)
+        arguments += [word.replace("{root}", str(root)) for word in layer.get("args", [])]
+        arguments += [f"--{name}-version={layer[name]}" for name in ("containerd", "kubelet") if name in layer]
+    return arguments if any(layer.get("rootless") for layer in stack) else [*arguments, f"--root={root}"]
+
+
+def _files_of(layer, known):
+    files = {path: {"text": file} if isinstance(file, str) else file for path, file in layer.get("files", {}).items()}
+    known.update(files)
+    for edit in layer.get("edit", []):
+        file = known[edit["path"]]
+        assert file["text"].count(edit["old"]) == 1, f"{edit['old']!r} must stand once in {edit['path']}"
+        files[edit["path"]] = known[edit["path"]] = {**file, "text": file["text"].replace(edit["old"], edit["new"])}
+    return files

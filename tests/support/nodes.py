@@ -1,0 +1,157 @@
+"""A node in a temporary folder, and the command run on it as a user would run it."""
+
+import io
+import json
+import os
+from contextlib import redirect_stderr, redirect_stdout
+from typing import NamedTuple
+from unittest import mock
+
+from nodelint.cli import main as cli
+from nodelint.cli import target
+from tests.support import cases
+
+STATE_FOLDERS = ("var/lib/nodelint", "ProgramData/nodelint")
+
+
+class Run(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status in (0, 1), self.err
+        return json.loads(self.out)
+
+
+def nodelint(*words, stdin=b""):
+    """Runs the command in this process. A crash is raised, where a user would get one line."""
+    out, err = io.StringIO(), io.StringIO()
+    stream = io.TextIOWrapper(io.BytesIO(stdin))
+    with redirect_stdout(out), redirect_stderr(err), mock.patch("sys.stdin", stream):
+        try:
+            with mock.patch.dict(os.environ, NODELINT_DEBUG="1"):
+                status = cli.main([str(word) for word in words])
+        except SystemExit as refusal:
+            status = refusal.code
+    return Run(status, out.getvalue(), err.getvalue())
+
+
+class Findings(list):
+    """The findings of the JSON report."""
+
+    @property
+    def rules(self):
+        return {finding["rule"] for finding in self}
+
+    @property
+    def loud(self):
+        return Findings(finding for finding in self if finding["severity"] != "info")
+
+    def of(self, rule):
+        return Findings(finding for finding in self if finding["rule"] == rule)
+
+    def one(self, rule):
+        found = self.of(rule)
+        assert len(found) == 1, f"{len(found)} findings of {rule} in {[(f['rule'], f['message']) for f in self]}"
+        return found[0]
+
+
+class LaidNode:
+    """Keyword options such as `kubelet="1.34"` or `cgroup="v1"` go to the command line."""
+
+    def __init__(self, root, stack):
+        self.root = root
+        root.mkdir(parents=True, exist_ok=True)
+        self.arguments = cases.lay_out(stack, root)
+
+    def path(self, path):
+        return self.root / path.lstrip("/")
+
+    def read(self, path):
+        return self.path(path).read_bytes().decode()
+
+    def write(self, path, content):
+        place = cases.clear(self.root, path)
+        place.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return place
+
+    def append(self, path, text):
+        self.write(path, self.read(path) + text)
+
+    def replace(self, path, old, new):
+        assert self.read(path).count(old) == 1, f"{old!r} must stand once in {path}"
+        self.write(path, self.read(path).replace(old, new))
+
+    def remove(self, path):
+        cases.clear(self.root, path)
+
+    def link(self, path, target):
+        cases.clear(self.root, path).symlink_to(target)
+
+    def add_program(self, path):
+        cases.add_program(self.root, path)
+
+    def forget_versions(self):
+        self.arguments = [word for word in self.arguments if "-version=" not in word]
+
+    def words(self, *extra, **options):
+        names = {"containerd": "containerd-version", "kubelet": "kubelet-version"}
+        given = [f"--{names.get(name, name).replace('_', '-')}={value}" for name, value in options.items()]
+        return [*self.arguments, *given, *map(str, extra)]
+
+    def run(self, command, *extra, **options):
+        """`command` may be two words, as in "show kubelet"."""
+        if command == "undo":
+            return nodelint("undo", "--root", self.root, *extra)
+        return nodelint(*command.split(), *self.words(*extra, **options))
+
+    def check(self, *extra, **options):
+        return Findings(self.run("check", *extra, format="json", **options).json["findings"])
+
+    def show(self, subject, *extra, **options):
+        return self.run(f"show {subject}", *extra, format="json", **options).json
+
+    def model(self, *extra, **options):
+        """The Node itself, for a test of a model."""
+        return target.open_node(cli.build_parser("check").parse_args(["check", *self.words(*extra, **options)]))
+
+    def snapshot(self):
+        """Every file and link with its mode, less the journal."""
+        return {
+            name: (path.lstat().st_mode, os.readlink(path) if path.is_symlink() else path.read_bytes())
+            for path in self.root.rglob("*")
+            if (path.is_symlink() or path.is_file())
+            and not (name := str(path.relative_to(self.root))).startswith(STATE_FOLDERS)
+        }
+
+    def assert_fixes(self, rule, *extra, safe=True, changed_lines=None, **options):
+        """Holds a rule's fix to every promise, and leaves the node fixed. An unsafe fix must need --unsafe."""
+        before = self.check(*extra, **options).of(rule)
+        assert before, f"{rule} is not found"
+        offered = {(finding["fix"] or {}).get("safety") for finding in before}
+        assert offered == {"safe" if safe else "unsafe"}, [(f["message"], f["fix"], f["hint"]) for f in before]
+        words = self.words(*extra, f"--select={rule}", *([] if safe else ["--unsafe"]), **options)
+        diff = self.fix_with_every_promise(words)
+        assert not self.check(*extra, **options).of(rule)
+        if changed_lines is not None:
+            lines = [line for line in diff.splitlines() if not line.startswith(("+++ ", "--- "))]
+            assert max(sum(line.startswith(sign) for line in lines) for sign in "+-") == changed_lines, diff
+
+    def fix_with_every_promise(self, words):
+        """A dry run writes nothing, modes stay, a second run changes nothing, and undo restores every byte."""
+        original = self.snapshot()
+        preview = nodelint("fix", *words, "--format=json").json
+        assert self.snapshot() == original
+        applied = nodelint("fix", *words, "--apply", "--format=json").json
+        fixed = self.snapshot()
+        assert applied["diff"] == preview["diff"]
+        assert all(fixed[name][0] == original[name][0] for name in fixed.keys() & original.keys())
+        if applied["journal"]:
+            assert self.run("undo").status == 0
+            assert self.snapshot() == original
+            nodelint("fix", *words, "--apply")
+        nodelint("fix", *words, "--apply")
+        assert self.snapshot() == fixed
+        return applied["diff"]

@@ -1,0 +1,90 @@
+"""Every case in tests/cases, held to what its README says that a case demands."""
+
+import re
+
+import pytest
+
+from tests.support import cases
+
+RANK = {"info": 0, "warning": 1, "error": 2}
+OWN = {name: cases.layers(name)[-1] for name in cases.all_cases()}
+
+
+def having(test):
+    return pytest.mark.parametrize("name", [name for name, case in OWN.items() if test(case)])
+
+
+def matching(expected, findings):
+    def has_path(finding):
+        paths = [(place["path"] or "").replace("\\", "/").lower() for place in (finding, *finding["related"])]
+        return any(path.endswith(expected.get("path", "").lower()) for path in paths)
+
+    return [
+        finding
+        for finding in findings
+        if RANK[finding["severity"]] >= RANK[expected["severity"]]
+        and finding["rule"] == expected.get("rule", finding["rule"])
+        and re.search(expected["mentions"], finding["message"], re.IGNORECASE)
+        and has_path(finding)
+    ]
+
+
+@having(lambda case: "expect" not in case and "observed" not in case)
+def test_healthy_node_is_quiet(lay, name):
+    tolerated = [pattern for layer in cases.layers(name) for pattern in layer.get("tolerate", [])]
+    for finding in lay(name).check().loud:
+        assert finding["severity"] == "warning", finding
+        assert any(re.search(pattern, finding["message"], re.IGNORECASE) for pattern in tolerated), finding
+
+
+@having(lambda case: "expect" in case)
+def test_fault_is_found(lay, name):
+    report = lay(name).run("check", format="json")
+    findings = report.json["findings"]
+    assert report.status == any(finding["severity"] != "info" for finding in findings)
+    for expected in OWN[name]["expect"]:
+        assert matching(expected, findings), findings
+
+
+@having(lambda case: "repaired" in case)
+def test_repaired_node_is_quiet(lay, name):
+    findings = lay(name, OWN[name]["repaired"]).check()
+    assert [finding for finding in findings if finding["severity"] == "error"] == []
+    for expected in OWN[name]["expect"]:
+        assert matching(expected, findings) == []
+
+
+@pytest.mark.parametrize("unsafe", [False, True], ids=["safe", "unsafe"])
+@having(lambda case: "expect" in case)
+def test_fixes_keep_every_promise(lay, name, unsafe):
+    node = lay(name)
+    before, original = node.check(), node.snapshot()
+    node.fix_with_every_promise(node.words(*["--unsafe"] * unsafe))
+    after, fixed = node.check(), node.snapshot()
+    for expected in (expected for expected in OWN[name]["expect"] if "fix" in expected):
+        if unsafe or expected["fix"] != "either":
+            assert bool(matching(expected, after)) == (expected["fix"] == "unsafe" and not unsafe), after
+        assert after.loud.rules <= before.rules
+    for path in original.keys() & fixed.keys():
+        assert_form_is_kept(original[path][1], fixed[path][1])
+
+
+def assert_form_is_kept(old, new):
+    if old != new and isinstance(old, bytes):
+        old, new = (data.decode("utf-16" if data[:2] == b"\xff\xfe" else "utf-8-sig") for data in (old, new))
+        assert [line for line in old.splitlines() if line.lstrip().startswith("#") and line not in new] == []
+        if old.count("\r\n") == old.count("\n") > 0:
+            assert new.count("\r\n") == new.count("\n")
+
+
+@having(lambda case: "observed" in case)
+def test_agrees_with_the_recorded_program(lay, name):
+    node = lay(name)
+    for program, versions in OWN[name]["observed"].items():
+        for version, recorded in versions.items():
+            shown = node.show(program, **{program: version})
+            assert shown["starts"] == recorded["starts"], version
+            for setting, value in recorded.get("settings", {}).items():
+                assert shown["settings"][setting]["value"] == value, (version, setting)
+            if not recorded["starts"]:
+                assert "error" in {finding["severity"] for finding in node.check(**{program: version})}, version
