@@ -45,6 +45,7 @@ class Analysis:
             for rule in rules_for(node)
             if (only is None or rule.name in only) and (live or not rule.live)
             for finding in rule.check(node)
+            if not node.bootstrap.doubts(finding)
         ]
         findings += self.selection.further_findings(node)
         if only is None and live:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from nodelint.core.items import Item
 from nodelint.core.source import Span
+from nodelint.core.unknown import holds_unknown
 
 
 class Setting(NamedTuple):
@@ -25,7 +26,9 @@ class Setting(NamedTuple):
         while earlier is not None:
             history.append(cls(earlier.plain(), earlier.span))
             earlier = earlier.overrode
-        return cls(item.plain(), item.span, tuple(history))
+        value = item.plain()
+        known = not holds_unknown(value)
+        return cls(value if known else None, item.span, tuple(history), known)
 
     def over(self, earlier: Setting) -> Setting:
         """This setting, as the one that wins over `earlier`."""

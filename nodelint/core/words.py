@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from nodelint.core.edits import Edit, Manual, Splice
 from nodelint.core.source import Source, Span
+from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.core.values import Setting
 
 
@@ -30,7 +31,8 @@ class Word:
         self.text = span.text
         self.span = span
         self.token = token or span
-        self.known = known  # if not, `text` is what was written, such as `--node-ip=$(hostname -i)` or `$FLAGS`
+        # If not known, `text` is what was written, such as `--node-ip=$(hostname -i)` or `$FLAGS`.
+        self.known = known and UNKNOWN_TEXT not in self.text
         self.quote = quote
 
     @classmethod

@@ -85,6 +85,8 @@ def _propose(analysis: Analysis, finding: Finding) -> Finding | _Proposal:
     try:
         if fix.edits and not any(isinstance(edit, Manual) for edit in fix.edits):
             fix = node.windows.place(fix) if node.is_windows else node.bootstrap.place(fix)
+        if finding.fix.edits and not fix.edits:
+            raise Unwritable("no place on this node would keep it")
         changes = changes_of(node.base, fix.edits)
     except Unwritable as error:
         return _without_fix(finding, _advice(fix) or f"{fix.title}, by hand: {error}")

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 from nodelint.core.items import Item, Member
 from nodelint.core.source import Span
+from nodelint.core.unknown import holds_unknown
 
 Type = Any
 Path = tuple[str, ...]
@@ -53,7 +54,7 @@ class Decoder:
     def decode(self, item: Item, expected: Type, path: Path = ()) -> Item | None:
         """The item with its fields under their real names, and without what is unknown or wrong. Null stays null."""
         decoded: Item | None
-        if item.kind == "null" or expected == "any":
+        if item.kind == "null" or expected == "any" or holds_unknown(item.scalar):
             return item
         if isinstance(expected, str):
             decoded = self.convert(item, expected.lstrip("*"))
@@ -94,10 +95,10 @@ class Decoder:
         by_field: dict[str, list[Member]] = {}
         for member in item.members:
             field = member.key if "*" in fields else self.field_of(member.key, fields)
-            if field is None:
-                self.unknown.append(UnknownKey(path, member, list(fields)))
-            else:
+            if field is not None:
                 by_field.setdefault(field, []).append(member)
+            elif not holds_unknown(member.key):
+                self.unknown.append(UnknownKey(path, member, list(fields)))
         members = []
         for field, candidates in by_field.items():
             value, key_span = self._resolve_repeats(candidates, (*path, field))
