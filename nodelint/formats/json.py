@@ -11,24 +11,41 @@ from nodelint.core.items import Item, Member, ParseError
 from nodelint.core.layers import Encoded
 from nodelint.core.source import Source
 
-_TOKEN = r'"[^"\\]*(?:\\.[^"\\]*)*"|[{}\[\]]|[^\s,:{}\[\]"]+'
+_TOKEN = r'"[^"]*"|[{}\[\]]|[^\s,:{}\[\]"]+'
+_DEPTH_STEPS = {"{": 1, "[": 1, "}": -1, "]": -1}
 
 
-def parse(source: Source) -> Item:
+def parse(source: Source, limit: limits.Limit = limits.YAML_NODES) -> Item:
     """Raises ParseError. A byte order mark is not in a File's text: a reader that refuses one asks `file.mark`."""
+    # With its escapes blanked out, a string ends at the next quote.
+    blanked = source.text.replace("\\\\", "__").replace('\\"', "__")
+    _refuse_excess(source, blanked, limit)
     try:
         # The library judges the syntax, so the walk below only has to find the spans.
         json.loads(source.text, parse_int=str)
     except json.JSONDecodeError as error:
         raise _explain(source, error) from error
-    except RecursionError as error:
-        raise limits.NESTING.passed(source.name) from error
-    tokens = re.finditer(_TOKEN, source.text)
-    return _value(source, next(tokens), tokens, 1)
+    tokens = re.finditer(_TOKEN, blanked)
+    return _value(source, next(tokens), tokens)
 
 
 def quote(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
+
+
+def _content(item: Item) -> Source:
+    return Encoded(item.scalar, item.span, quote) if item.span else Source(item.scalar)
+
+
+def _refuse_excess(source: Source, blanked: str, limit: limits.Limit) -> None:
+    nodes = depth = 0
+    for token in re.finditer(_TOKEN, blanked):
+        step = _DEPTH_STEPS.get(token[0], 0)
+        if depth + step < 0:
+            return
+        nodes, depth = nodes + (step >= 0), depth + step
+        if nodes > limit.most or depth > limits.NESTING.most:
+            raise (limit if nodes > limit.most else limits.NESTING).passed(source.name)
 
 
 def _explain(source: Source, error: json.JSONDecodeError) -> ParseError:
@@ -40,21 +57,20 @@ def _explain(source: Source, error: json.JSONDecodeError) -> ParseError:
     return ParseError(message, source.span(error.pos, min(error.pos + 1, len(source.text))))
 
 
-def _value(source: Source, token: re.Match[str], tokens: Iterator[re.Match[str]], depth: int) -> Item:
-    text, span = token[0], source.span(*token.span())
+def _value(source: Source, token: re.Match[str], tokens: Iterator[re.Match[str]]) -> Item:
+    span = source.span(*token.span())
+    text = span.text
     if text in ("{", "["):
-        if depth > limits.NESTING.most:
-            raise limits.NESTING.passed(source.name)
         children = []
         while (inner := next(tokens))[0] not in ("}", "]"):
-            children.append(_value(source, inner, tokens, depth + 1))
+            children.append(_value(source, inner, tokens))
         span = source.span(token.start(), inner.end())
         if text == "[":
             return Item.sequence(children, span, "json")
         pairs = zip(children[::2], children[1::2])
         return Item.mapping((Member(key.scalar, value, key.span) for key, value in pairs), span, "json")
     if text.startswith('"'):
-        return Item.string(json.loads(text), span, "json", lambda item: Encoded(item.scalar, span, quote))
+        return Item.string(json.loads(text) if "\\" in text else text[1:-1], span, "json", _content)
     if text.lstrip("-") in ("NaN", "Infinity"):
         raise ParseError(f"{text} is not JSON", span)
     return Item.of(float(text) if len(text) > 100 else json.loads(text), span, "json")
