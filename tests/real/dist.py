@@ -1,0 +1,23 @@
+"""What `make dist` builds, for the tests that run it."""
+
+import atexit
+import shutil
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from scripts import build_dist
+from tests.real import programs
+
+
+def python39():
+    return programs.conda("python=3.9") / "bin/python"
+
+
+@cache
+def zipapp():
+    """nodelint.pyz of the checkout as it is now, with the other files of a release beside it. Anyone may read them."""
+    folder = Path(tempfile.mkdtemp(prefix="nodelint-dist-"))
+    atexit.register(shutil.rmtree, folder)
+    folder.chmod(0o755)
+    return build_dist.build(folder, python39())

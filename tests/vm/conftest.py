@@ -1,0 +1,26 @@
+import shutil
+
+import pytest
+
+from tests.real import dist
+from tests.vm import image
+from tests.vm.node import NODELINT, Node
+
+
+@pytest.fixture(scope="session")
+def guest_image():
+    return image.build()
+
+
+@pytest.fixture
+def node(guest_image, tmp_path):
+    """A healthy node with no pod, fresh from the snapshot, with nodelint.pyz on it."""
+    disk = tmp_path / "disk.qcow2"
+    shutil.copy(guest_image / disk.name, disk)
+    try:
+        with Node(guest_image, tmp_path) as node:
+            node.restore()
+            node.write(NODELINT, dist.zipapp().read_bytes(), mode="755")
+            yield node
+    finally:
+        disk.unlink()

@@ -1,0 +1,75 @@
+"""What the scenarios do to the node, and what they observe there without nodelint's help."""
+
+import json
+import re
+import time
+
+from tests.vm.guest import Guest, wait_until
+
+CONFIG = "/etc/containerd/config.toml"
+NODELINT = "/usr/local/bin/nodelint"
+# Longer than two rounds of the kubelet's cgroup update, which is what kills a misplaced pod.
+STEADY_SECONDS = 130
+
+
+class Node(Guest):
+    def nodelint(self, arguments, python="python3"):
+        result = self.attempt(f"{python} {NODELINT} {arguments}")
+        print(f"$ nodelint {arguments}\n{result.stdout}{result.stderr}[{result.status}]")
+        assert "Traceback" not in result.stderr
+        return result
+
+    def findings(self, python="python3"):
+        """The warnings and errors of `nodelint check`."""
+        report = json.loads(self.nodelint("check --format json", python).stdout)
+        return [finding for finding in report["findings"] if finding["severity"] != "info"]
+
+    def give_runc_the_wrong_driver(self):
+        self.run(f"sed -i 's/SystemdCgroup = true/SystemdCgroup = false/' {CONFIG}; systemctl restart containerd")
+
+    def add_pod(self, name):
+        container = {"name": "main", "image": "localhost/workload:guest", "imagePullPolicy": "Never"}
+        spec = {"containers": [container], "dnsPolicy": "Default", "terminationGracePeriodSeconds": 2}
+        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}
+        self.write(f"/etc/kubernetes/manifests/{name}.json", json.dumps(pod))
+
+    def remove_pod(self, name):
+        self.run(f"rm /etc/kubernetes/manifests/{name}.json")
+
+    def journal(self, unit):
+        return self.run(f"journalctl --boot --output=cat --unit={unit}")
+
+    def unit_property(self, unit, name):
+        return self.run(f"systemctl show --value --property={name} {unit}").strip()
+
+    def sandboxes(self):
+        """The ids of the sandboxes that containerd has made since the boot, oldest first."""
+        return re.findall(r'RunPodSandbox for .* returns sandbox id \\"(\w+)', self.journal("containerd"))
+
+    def misplaced_containers(self):
+        return self._cgroups(r"\.slice:cri-containerd:(\w+)")
+
+    def scoped_containers(self):
+        return self._cgroups(r"/kubepods-besteffort-pod\w+\.slice/cri-containerd-(\w+)\.scope")
+
+    def wait_for_churn(self):
+        wait_until(self.misplaced_containers, "a container outside its pod's slice")
+        wait_until(lambda: len(self.sandboxes()) > 1, "a second sandbox for the one pod")
+
+    def wait_for_pod(self):
+        """Returns the sandbox of the only pod, once it and its container run in the pod's slice."""
+        wait_until(lambda: len(self.scoped_containers()) == 2, "a sandbox and a container in the pod's slice")
+        sandbox = self.sandboxes()[-1]
+        assert sandbox in self.scoped_containers()
+        return sandbox
+
+    def assert_pod_stays(self):
+        sandbox = self.wait_for_pod()
+        time.sleep(STEADY_SECONDS)
+        assert self.sandboxes()[-1] == sandbox
+        assert sandbox in self.scoped_containers()
+        assert not self.misplaced_containers()
+
+    def _cgroups(self, pattern):
+        # find fails when a cgroup goes while it walks.
+        return re.findall(pattern, self.attempt("find /sys/fs/cgroup -type d").stdout)

@@ -1,0 +1,127 @@
+"""Each scenario first sees the failure, then nodelint's finding, then the cure."""
+
+import json
+from pathlib import Path
+
+from tests.vm import faults
+from tests.vm.guest import wait_until
+from tests.vm.node import CONFIG
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+MISMATCH = "cgroup-driver-mismatch"
+METRICS = "/var/lib/node_exporter/textfile_collector/nodelint.prom"
+# Without site-packages there is no PyGObject, so nodelint has to ask systemctl.
+PYTHON_WITHOUT_DBUS = "python3 -S"
+
+
+def rules(findings):
+    return {finding["rule"] for finding in findings}
+
+
+def test_driver_mismatch(node):
+    assert node.findings() == []
+    faults.mismatch_drivers(node)
+
+    assert MISMATCH in rules(node.findings())
+    watched = node.nodelint("watch --duration 150")
+    assert watched.status == 1
+    assert "cpuset" in watched.stdout
+    assert "SystemdCgroup" in watched.stdout
+
+    kubelet = node.unit_property("kubelet", "MainPID")
+    node.nodelint("fix --apply --restart")
+    node.assert_pod_stays()
+    assert node.unit_property("kubelet", "MainPID") == kubelet
+    assert node.findings() == []
+
+
+def test_boot_race(node):
+    faults.lose_the_boot_race(node)
+
+    findings = node.findings()
+    assert {"RACE", "STALE"} <= rules(findings)
+
+    node.nodelint("fix --apply --restart")
+    node.assert_pod_stays()
+    assert node.findings() == []
+
+    faults.boot_as_a_fresh_image(node)
+    written = int(node.unit_property("nodeadm-config", "ExecMainExitTimestampMonotonic"))
+    assert int(node.unit_property("containerd", "ExecMainStartTimestampMonotonic")) > written
+    node.wait_for_pod()
+    assert node.findings() == []
+
+
+def test_empty_cni_cache_file(node):
+    sandbox, cache_file = faults.empty_a_cni_cache_file(node)
+    holds_lease = f"grep -rq {sandbox} /var/lib/cni/networks"
+    node.run(holds_lease)
+
+    assert [finding["path"] for finding in node.findings()] == [cache_file]
+    diagnosis = node.nodelint("diagnose")
+    assert diagnosis.status == 1
+    assert "confirmed" in diagnosis.stdout
+    assert cache_file in diagnosis.stdout
+
+    assert node.nodelint("fix --apply").status == 0
+    stopped = rf"StopPodSandbox for \"{sandbox}\" returns successfully"
+    wait_until(lambda: stopped in node.journal("containerd"), "the sandbox to stop")
+    assert node.attempt(holds_lease).status == 1
+
+
+def test_cloud_init_hook(node, tmp_path):
+    node.write("/root/hook.yaml", (DEPLOY / "cloud-init/cloud-config.yaml").read_text())
+    node.run("cloud-init schema --config-file /root/hook.yaml")
+    faults.mismatch_drivers(node)
+    assert MISMATCH in rules(node.findings())
+
+    seed = tmp_path / "seed"
+    seed.mkdir()
+    (seed / "meta-data").write_text("instance-id: first-boot\n")
+    own_part = "--//\nContent-Type: text/cloud-config\n\n#cloud-config\nruncmd: [touch /root/own-command-ran]\n\n"
+    user_data = (DEPLOY / "cloud-init/al2023.mime").read_text()
+    (seed / "user-data").write_text(user_data.replace("--//\n", f"{own_part}--//\n"))
+    node.run("rm /etc/cloud/cloud-init.disabled")
+    node.reboot(cloud_init_seed=seed)
+    node.wait_for("test -e /run/cloud-init/result.json")
+
+    print(node.run("cat /var/log/cloud-init-output.log"))
+    assert json.loads(node.run("cat /run/cloud-init/result.json"))["v1"]["errors"] == []
+    node.run("cloud-init schema --system; test -e /root/own-command-ran")
+    node.assert_pod_stays()
+    assert node.findings() == []
+
+
+def test_boot_unit(node):
+    faults.mismatch_drivers(node)
+    faulty_config = node.run(f"cat {CONFIG}")
+    assert MISMATCH in rules(node.findings())
+
+    assert node.nodelint("install-units").status == 0
+    node.run("systemd-analyze verify --man=no nodelint-fix.service nodelint-metrics.service nodelint-metrics.timer")
+    node.reboot()
+    node.wait_for("systemctl is-active containerd")
+
+    print(node.journal("nodelint-fix"))
+    node.assert_pod_stays()
+    assert len(node.sandboxes()) == 1
+    assert "ordering cycle" not in node.run("journalctl --boot _PID=1")
+    node.wait_for(f"test -e {METRICS}")
+    assert 'nodelint_findings{severity="error"} 0' in node.run(f"cat {METRICS}")
+
+    assert node.nodelint("undo").status == 0
+    node.run("systemctl restart nodelint-fix")
+    assert node.run(f"cat {CONFIG}") == faulty_config
+
+
+def test_failed_restart_is_rolled_back(node):
+    faults.mismatch_drivers(node)
+    faulty_config = node.run(f"cat {CONFIG}")
+    faults.refuse_the_cure(node)
+    assert MISMATCH in rules(node.findings())
+
+    assert node.nodelint("fix --apply --restart").status != 0
+
+    assert faults.REFUSAL in node.journal("containerd")
+    assert node.run(f"cat {CONFIG}") == faulty_config
+    node.run("systemctl is-active containerd; ctr version")
