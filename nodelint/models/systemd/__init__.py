@@ -1,0 +1,122 @@
+"""What systemd will do with a node's units: load them, give them jobs, order them, and start their programs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from nodelint.core.edits import Edit
+from nodelint.core.releases import PROGRAMS
+from nodelint.core.words import Launch
+from nodelint.models.systemd.activity import Activity, Write, activity_of
+from nodelint.models.systemd.boot import DEFAULT_TARGET, Graph, Transaction, graph_of
+from nodelint.models.systemd.environment import Environment
+from nodelint.models.systemd.launch import launch_of
+from nodelint.models.systemd.unit import Unit
+from nodelint.models.systemd.units import Units, units_of
+
+if TYPE_CHECKING:
+    from nodelint.models.node import Node
+    from nodelint.models.systemd.daemons import Daemons
+
+
+class Systemd:
+    """Every method takes a unit's alias as well as its own name."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.tree = node.tree
+        self._environments: dict[str, Environment] = {}
+        self._launches: dict[str, Launch | None] = {}
+
+    @cached_property
+    def units(self) -> Units:
+        return units_of(self.tree)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return graph_of(self.units)
+
+    @cached_property
+    def present(self) -> bool:
+        if self.node.is_windows:
+            return False
+        search = self.units.search
+        return not search.paths.keys() <= search.generated.units.keys()
+
+    @property
+    def boot(self) -> Transaction:
+        return self.graph.transaction(DEFAULT_TARGET)
+
+    @cached_property
+    def daemons(self) -> Daemons:
+        from nodelint.models.systemd.daemons import Daemons
+
+        return Daemons(self)
+
+    def unit(self, name: str) -> Unit:
+        """There always is one; its `state` says whether it exists."""
+        return self.units[name]
+
+    def launch(self, name: str) -> Launch | None:
+        """None for a unit that is absent or masked. Of a refused one, the command that was meant."""
+        if name not in self._launches:
+            self._launches[name] = launch_of(self, self.unit(name)) if self.present else None
+        return self._launches[name]
+
+    def environment(self, name: str) -> Environment:
+        if name not in self._environments:
+            self._environments[name] = Environment(self.units, self.unit(name))
+        return self._environments[name]
+
+    def activity(self, name: str) -> Activity:
+        return activity_of(self.units, name)
+
+    def has_job(self, name: str) -> bool:
+        """Whether the boot pulls the unit in."""
+        return self.present and self.unit(name).name in self.boot.jobs
+
+    def is_ordered(self, first: str, second: str) -> bool:
+        """Whether `second` waits for `first`, if it is started while the boot runs."""
+        return self.unit(first).name in self.boot_with(second).earlier(self.unit(second).name)
+
+    def boot_with(self, *names: str) -> Transaction:
+        """The boot, with these units started while it runs."""
+        return self.graph.transaction(DEFAULT_TARGET, *(name for name in names if not self.has_job(name)))
+
+    def writers_of(self, path: str) -> list[str]:
+        """The units that write a file, at boot or when a daemon starts."""
+        return [write.unit for write in self.writes(path)]
+
+    def writes(self, path: str) -> list[Write]:
+        if not self.present:
+            return []
+        declared = self.node.distribution.writer_units if self.node.bootstrap.generated(path) else ()
+        found = [Write(self.unit(name).name, path) for name in declared if self.unit(name).can_start]
+        activities = (self.activity(name) for name in self.services if name not in declared)
+        return [*found, *(write for activity in activities if (write := activity.writes(path)))]
+
+    @cached_property
+    def services(self) -> list[str]:
+        """Those that run at boot or with a daemon, less systemd's own."""
+        daemons = [f"{program}.service" for program in PROGRAMS]
+        jobs = self.boot_with(*(name for name in daemons if self.unit(name).can_start)).jobs
+        return [name for name in jobs if name.endswith(".service") and not name.startswith("systemd-")]
+
+    def drop_in(self, unit: str, name: str, text: str) -> list[Edit]:
+        """Edits that add a drop-in under /etc."""
+        from nodelint.models.systemd import changes
+
+        return changes.drop_in(self.units, unit, name, text)
+
+    def enable(self, unit: str) -> list[Edit]:
+        from nodelint.models.systemd import changes
+
+        return changes.enable(self.units, unit)
+
+    def off_vendor_files(self, edits: Sequence[Edit]) -> list[Edit]:
+        """The edits, with those to a vendor's unit files turned into overrides under /etc. Raises Unwritable."""
+        from nodelint.models.systemd import changes
+
+        return changes.off_vendor_files(self.units, edits)

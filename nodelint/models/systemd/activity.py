@@ -1,0 +1,160 @@
+"""What a service plainly does as it starts: the files that it writes and the units that it starts."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from nodelint.core.items import ParseError
+from nodelint.core.source import File, Span
+from nodelint.core.words import Word
+from nodelint.host.tree import Tree
+from nodelint.models.systemd import argv, commands, names, specifiers
+from nodelint.models.systemd.environment import Environment
+from nodelint.models.systemd.unit import Unit
+from nodelint.models.systemd.units import Units
+
+if TYPE_CHECKING:
+    from nodelint.formats import shell
+    from nodelint.formats.shell_effects import Effect
+
+_LARGEST_SCRIPT = 512 * 1024
+_MOST_SCRIPTS = 16
+_SHELL_SCRIPT = r"#![ \t]*\S*/(?:env +)?(?:ba|da|a|z|k)?sh\b"
+_STARTING = ("start", "restart", "reload-or-restart")
+_RESTARTING = ("restart", "try-restart", "condrestart")
+
+
+class Step(NamedTuple):
+    """A command that runs, be it in a script."""
+
+    key: str  # the directive that leads to it
+    command: shell.Command
+
+
+class Write(NamedTuple):
+    unit: str
+    path: str
+    key: str = "ExecStart"
+    span: Span | None = None  # None where only the distribution says so
+
+
+class Request(NamedTuple):
+    """A `systemctl` call on one unit."""
+
+    step: Step
+    starts: bool
+    restarts: bool
+    waits: bool
+
+
+class Activity:
+    def __init__(self, units: Units, unit: Unit) -> None:
+        self._units = units
+        self._unit = unit
+        self.unparsed: list[ParseError] = []
+
+    def mentions(self, text: str) -> bool:
+        """A cheap test that spares most units the reading of their commands."""
+        return any(text in one for one in self._texts)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        environment = Environment(self._units, self._unit)
+        found: list[Step] = []
+        for command in self._unit.commands(*commands.START_KEYS):
+            program = Word(command.program.value.span, command.program.written)
+            found += (
+                Step(command.directive.key, one) for one in self._run([program, *argv.words_of(command, environment)])
+            )
+        return found
+
+    def writes(self, path: str) -> Write | None:
+        """The first command that writes a file."""
+        tree = self._units.tree
+        if not self.mentions(posixpath.basename(path)) and not self.mentions("nvidia-ctk"):
+            return None
+        for step, effect in self._effects:
+            into_folder = effect.origin and tree.is_folder(effect.path)
+            target = f"{effect.path}/{posixpath.basename(effect.origin)}" if into_folder else effect.path
+            if effect.kind not in ("remove", "fill") and tree.resolve(target) == tree.resolve(path):
+                return Write(self._unit.name, path, step.key, step.command.span)
+        return None
+
+    def requests(self, unit: str) -> list[Request]:
+        if not self.mentions(names.stem(unit)) or not (self.mentions("systemctl") or self.mentions("service ")):
+            return []
+        return [request for step in self.steps if (request := self._request(step, unit))]
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        directives = [one for key in commands.START_KEYS for one in self._unit.listed(key)]
+        values = [specifiers.expand_text(directive.value, self._unit.name) for directive in directives]
+        paths = dict.fromkeys(path for value in values for path in re.findall(r"/[^\s\"';]+", value))
+        scripts = (script_at(self._units.tree, path, path.endswith(".sh")) for path in paths)
+        return [*values, *(one.value for one in self._unit.listed("Environment")), *(s.text for s in scripts if s)]
+
+    @cached_property
+    def _effects(self) -> list[tuple[Step, Effect]]:
+        from nodelint.formats.shell_effects import effects
+
+        return [(step, effect) for step in self.steps for effect in effects([step.command])]
+
+    def _run(self, words: list[Word]) -> Iterator[shell.Command]:
+        """A command, and those of the scripts that it calls."""
+        from nodelint.formats import shell
+
+        seen: set[File] = set()
+        try:
+            waiting = shell.commands_of_argv(words)[::-1]
+            while waiting:
+                yield (command := waiting.pop())
+                is_sourced = command.name in (*shell.SHELLS, ".", "source")
+                called = (command.operands if is_sourced else command.words)[:1]
+                script = script_at(self._units.tree, called[0].text, is_sourced) if called else None
+                if script and script not in seen and len(seen) < _MOST_SCRIPTS:
+                    seen.add(script)
+                    waiting += (
+                        one._replace(
+                            certain=one.certain and command.certain, background=one.background or command.background
+                        )
+                        for one in reversed(shell.commands(script))
+                    )
+        except ParseError as error:
+            self.unparsed.append(error)
+
+    def _request(self, step: Step, unit: str) -> Request | None:
+        command = step.command
+        operands = [word.text for word in command.operands]
+        if command.name == "service":
+            operands = operands[1::-1]
+        if command.name not in ("systemctl", "service") or "--user" in command.args:
+            return None
+        if not any(self._units.search.resolve(names.completed(one))[0] == unit for one in operands[1:]):
+            return None
+        starts = operands[0] in _STARTING or (operands[0] == "enable" and "--now" in command.args)
+        unbound = {"--no-block", "--job-mode=ignore-dependencies", "--ignore-dependencies"}
+        waits = not command.background and unbound.isdisjoint(command.args)
+        return Request(step, starts, operands[0] in _RESTARTING, waits)
+
+
+def script_at(tree: Tree, path: str, any_text: bool = False) -> File | None:
+    """The shell script at a path. With `any_text`, one that a shell is given, and so needs no `#!` line."""
+    entry = tree.entry(path) if path.startswith("/") and not path.startswith(("/proc/", "/sys/", "/dev/")) else None
+    if entry is None or entry.kind != "file" or entry.size > _LARGEST_SCRIPT or not (any_text or entry.mode & 0o111):
+        return None
+    if stream := tree.open(path):
+        with stream:
+            head = stream.read(80)
+        if b"\0" in head or not (any_text or head.startswith(b"#!")):
+            return None
+    file = tree.read(path)
+    return file if file and (any_text or re.match(_SHELL_SCRIPT, file.text)) else None
+
+
+@lru_cache(maxsize=8192)
+def activity_of(units: Units, name: str) -> Activity:
+    return Activity(units, units[name])

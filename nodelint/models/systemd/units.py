@@ -1,0 +1,98 @@
+"""Loads the units of a tree, each once and only when it is asked for."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property, lru_cache
+
+from nodelint.core import limits
+from nodelint.host.tree import Tree
+from nodelint.models.systemd import generators, names
+from nodelint.models.systemd.search import Search
+from nodelint.models.systemd.unit import Unit
+
+# Every systemd ships these. A root that holds only some of a node's files is read as if it had them.
+_STANDARD_TARGETS = {
+    "default.target": "Requires=multi-user.target\nAfter=multi-user.target",
+    "multi-user.target": "Requires=basic.target\nAfter=basic.target",
+    "basic.target": "Requires=sysinit.target\nWants={0}\nAfter=sysinit.target {0}".format(
+        "sockets.target paths.target"
+    ),
+    "sysinit.target": "Wants=local-fs.target swap.target\nAfter=local-fs.target swap.target",
+    "local-fs.target": "DefaultDependencies=no",
+    **dict.fromkeys(("swap.target", "sockets.target", "paths.target", "network.target"), ""),
+    "network-online.target": "After=network.target",
+}
+_LIBRARY_FOLDERS = ("/usr/lib/systemd", "/usr/lib64/systemd", "/lib/systemd")
+
+
+class Units:
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.search = Search(tree)
+        self._units: dict[str, Unit] = {}
+
+    def __getitem__(self, name: str) -> Unit:
+        """The unit that a name or an alias stands for."""
+        if name not in self._units:
+            own, path = self.search.resolve(name)
+            if own not in self._units:
+                limits.UNITS.check(len(self._units), "the node")
+                self._units[own] = self._load(own, path)
+            self._units[name] = self._units[own]
+        return self._units[name]
+
+    @cached_property
+    def version(self) -> int | None:
+        """systemd's own, from the name of its shared library."""
+        by_machine = [f"/usr/lib/{machine}-linux-gnu/systemd" for machine in ("x86_64", "aarch64")]
+        listing = " ".join(name for folder in (*_LIBRARY_FOLDERS, *by_machine) for name in self.tree.names(folder))
+        match = re.search(r"libsystemd-shared-([0-9]{3})", listing)
+        return int(match[1]) if match else None
+
+    def _load(self, name: str, path: str | None) -> Unit:
+        if path and self.search.is_masked(path):
+            return Unit(name, path, "masked")
+        unit = Unit(name, path)
+        if path is None:
+            text = self._implied_text(name)
+            if text is None:
+                return Unit(name, None, "not-found")
+            file = generators.stand_in(name, text)
+        elif path.startswith(f"{generators.FOLDER}/") and name in self.search.generated.units:
+            file = self.search.generated.units[name]
+        elif found := self.tree.read(path):
+            file = found
+        else:
+            return Unit(name, path, "not-found" if self.tree.lacks(path) else "unknown")
+        unit.read(file, is_drop_in=False)
+        self._read_drop_ins(unit)
+        unit.verify()
+        return unit
+
+    def _read_drop_ins(self, unit: Unit) -> None:
+        for path in self.search.drop_ins(unit.name):
+            if file := self.tree.read(path):
+                unit.read(file, is_drop_in=True)
+            elif not self.tree.lacks(path) and not self.tree.is_folder(path):
+                unit.state = "unknown"
+        folders = self.search.subfolders(unit.name, ".d")
+        if any(self.tree.resolve(folder) in self.tree.unread for folder in folders):
+            unit.state = "unknown"
+
+    def _implied_text(self, name: str) -> str | None:
+        """The text of a unit that exists without a file."""
+        if names.type_of(name) in ("slice", "device") or name in ("-.mount", "init.scope"):
+            return ""
+        if name in _STANDARD_TARGETS and self.search.resolve("default.target")[1] is None:
+            return f"[Unit]\n{_STANDARD_TARGETS[name]}\n"
+        script = f"/etc/init.d/{names.stem(name)}"
+        if name.endswith(".service") and self.tree.is_executable(script):
+            return f"[Service]\nType=forking\nExecStart={script} start\n"
+        return None
+
+
+@lru_cache(maxsize=4)
+def units_of(tree: Tree) -> Units:
+    """Units do not depend on the versions that are tried, so all nodes on one tree share them."""
+    return Units(tree)
