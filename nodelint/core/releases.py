@@ -22,9 +22,11 @@ class Release(NamedTuple):
     guessed: bool = False  # one of those tried in turn because the version is unknown
 
     @classmethod
-    def parse(cls, program: str, text: str, vendor: str = "") -> Release | None:
+    def parse(cls, program: str, text: str) -> Release | None:
         """Reads `v1.31.4-eks-aeac579`, `1:1.6.20~ds1-1` and the like. `2.2` means the latest patch of 2.2."""
         match = re.match(r"(?:[0-9]+:)?v?([0-9]{1,3}\.[0-9]{1,3})(?:\.([0-9]{1,3}))?(?:$|[-+~_ ])", text.strip())
+        # Debian builds against its own library packages, and marks that with ~ds.
+        vendor = "debian" if re.search(r"[~+]ds", text) else ""
         return cls(program, Version(f"{match[1]}.{match[2] or _LATEST_PATCH}"), vendor) if match else None
 
     @property

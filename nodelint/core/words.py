@@ -25,6 +25,8 @@ class Word:
     quoting. `token` is the word as it was written, quotes included.
     """
 
+    conditional = False  # written in a branch that may not run; such a word is also unknown
+
     def __init__(
         self, span: Span, token: Span | None = None, known: bool = True, quote: Callable[[str], str] = quote_blanks
     ) -> None:

@@ -1,35 +1,54 @@
-"""Reads the build information that Go's linker leaves in a program, by seeking: a kubelet is over 100 MB."""
+"""Reads the version that was built into a Go program, by seeking: a kubelet is over 100 MB."""
 
 from __future__ import annotations
 
 import re
 import struct
-from collections.abc import Iterator
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from nodelint.host.tree import Tree
 
 _MAGIC = b"\xff Go buildinf:"
-_MOST = 256 * 1024
-_VERSIONS = {
-    "kubelet": (
-        r"/version\.gitVersion=(v[0-9][^\s'\"]*)",
-        r"\n(?:mod|dep)\tk8s\.io/kubernetes\t\S+\t?\S*\n=>\t\S+\t(v1\.[0-9]\S*)",
-        r"\nmod\tk8s\.io/kubernetes\t(v1\.[0-9]\S*)",
+_CHUNK = 256 * 1024
+_MOST_CHUNKS = 192
+
+
+class _Marks(NamedTuple):
+    command: str  # in the build information of the program itself
+    stated: tuple[str, ...]  # there too: a linker flag, or the version of the module that k3s and its like embed
+    stamp: bytes  # a string that the linker's -X added, which ends in a NUL as the compiler's strings do not
+
+
+_MARKS = {
+    "kubelet": _Marks(
+        r"path\tk8s\.io/kubernetes/cmd/kubelet\n",
+        (
+            r"component-base/version\.gitVersion=(v[0-9][^\s'\"]*)",
+            r"\ndep\tk8s\.io/kubernetes\t.*\n=>\t\S+\t(v1\.[0-9]\S*)",
+        ),
+        rb"v1\.[0-9]{2}\.[0-9]{1,2}(?:[-+][\w.+-]{1,60})?\0",
     ),
-    "containerd": (
-        r"/containerd(?:/v2)?/version\.Version=(v?[0-9][^\s'\"]*)",
-        r"\ndep\tgithub\.com/containerd/containerd(?:/v2)?\t\S+\t?\S*\n=>\t\S+\t(v[12]\.[0-9]\S*)",
-        r"\nmod\tgithub\.com/containerd/containerd(?:/v2)?\t(v[12]\.[0-9]+\.[0-9]+)[\t+]",
+    "containerd": _Marks(
+        r"path\tgithub\.com/containerd/containerd(/v2)?/cmd/containerd\n",
+        (
+            r"/containerd(?:/v2)?/version\.Version=(v?[0-9][^\s'\"]*)",
+            r"\ndep\tgithub\.com/containerd/containerd/v2\t.*\n=>\t\S+\t(v2\.[0-9]\S*)",
+            r"\ndep\tgithub\.com/containerd/containerd\t.*\n=>\t\S+\t(v1\.[0-9]\S*)",
+        ),
+        rb"v?[12]\.[0-9]{1,2}\.[0-9]{1,2}(?:[-+~][\w.+~-]{1,60})?\0",
     ),
 }
 
 
 def version_of(tree: Tree, binary: str, program: str) -> str | None:
-    """The version that was stamped into the binary, or that of the module which k3s and its like embed."""
-    text = build_information(tree, binary)
-    matches = (re.search(pattern, text) for pattern in _VERSIONS[program] if text)
-    return next((match[1] for match in matches if match), None)
+    stream = tree.open(binary)
+    if stream is None:
+        return None
+    with stream:
+        try:
+            return _version(stream, _MARKS[program])
+        except (struct.error, OSError, OverflowError, ValueError):
+            return None  # A damaged header: the other sources of a version remain.
 
 
 def is_program(tree: Tree, path: str) -> bool:
@@ -40,41 +59,45 @@ def is_program(tree: Tree, path: str) -> bool:
         return stream.read(4).startswith((b"\x7fELF", b"MZ"))
 
 
-def build_information(tree: Tree, binary: str) -> str:
-    """The modules and build settings, as `go version -m` prints them; empty if there are none."""
-    stream = tree.open(binary)
-    if stream is None:
-        return ""
-    with stream:
-        try:
-            for offset in list(_candidates(stream)):
-                block = _read(stream, offset, _MOST)
-                if _MAGIC in block:
-                    return block[block.index(_MAGIC) :].decode("latin-1")
-        except (struct.error, OSError, OverflowError, ValueError):
-            pass  # A damaged header: the other sources of a version remain.
-    return ""
+def _version(stream: BinaryIO, marks: _Marks) -> str | None:
+    sections = _sections(stream)
+    start = sections.get(b".go.buildinfo") or sections.get(b".data")
+    information = _read(stream, start[0], _CHUNK).partition(_MAGIC)[2].decode("latin-1") if start else ""
+    for pattern in marks.stated:
+        if stated := re.search(pattern, information):
+            return stated[1]
+    # A build with -trimpath leaves the linker's flags out of that information.
+    constants = sections.get(b".rodata") or sections.get(b".rdata")
+    return _stamp(stream, *constants, marks.stamp) if constants and re.search(marks.command, information) else None
 
 
-def _candidates(stream: BinaryIO) -> Iterator[int]:
-    """The offsets at which the information may begin."""
+def _stamp(stream: BinaryIO, start: int, size: int, pattern: bytes) -> str | None:
+    """Such strings are aligned, and lie together near the section's end. Two that disagree mean none."""
+    for offset in range(start, start + size, _CHUNK)[::-1][:_MOST_CHUNKS]:
+        block = _read(stream, offset, _CHUNK + 128)
+        found = [match for match in re.finditer(pattern, block) if match.start() % 8 == 0]
+        stamps = [match[0][:-1].decode() for match in found if not block[: match.start()][-1:].strip(b"\0")]
+        if stamps:
+            numbers = {tuple(re.findall(r"[0-9]+", stamp)[:3]) for stamp in stamps}
+            return stamps[0] if len(numbers) == 1 else None
+    return None
+
+
+def _sections(stream: BinaryIO) -> dict[bytes, tuple[int, int]]:
+    """The offset and size of each section of a 64-bit ELF file or a Windows program."""
     header = _read(stream, 0, 64)
-    if header.startswith(b"\x7fELF\x02"):
-        yield from _elf_section(stream, header, b".go.buildinfo\0")
-    elif header.startswith(b"MZ"):
+    if header.startswith(b"MZ"):
         (pe,) = struct.unpack_from("<I", header, 60)
         count, optional_size = struct.unpack("<6xH12xH", _read(stream, pe, 22))
-        sections = struct.iter_unpack("<8s12xI16x", _read(stream, pe + 24 + optional_size, 40 * count))
-        yield from (offset for name, offset in sections if name.rstrip(b"\0") == b".data")
-
-
-def _elf_section(stream: BinaryIO, header: bytes, wanted: bytes) -> Iterator[int]:
+        rows = struct.iter_unpack("<8s8xII16x", _read(stream, pe + 24 + optional_size, 40 * count))
+        return {name.rstrip(b"\0"): (offset, size) for name, size, offset in rows}
+    if not header.startswith(b"\x7fELF\x02"):
+        return {}
     order = "<" if header[5:6] == b"\x01" else ">"
     table, count, names_index = struct.unpack(f"{order}40xQ12xHH", header)
-    sections = list(struct.iter_unpack(f"{order}I20xQ32x", _read(stream, table, 64 * count)))
-    if names_index < len(sections):
-        names = _read(stream, sections[names_index][1], 4096)
-        yield from [offset for name, offset in sections if names.startswith(wanted, name)][:1]
+    entries = list(struct.iter_unpack(f"{order}I20xQQ24x", _read(stream, table, 64 * count)))
+    names = _read(stream, entries[names_index][1], 4096) if names_index < len(entries) else b""
+    return {names[name : name + 64].partition(b"\0")[0]: (offset, size) for name, offset, size in entries}
 
 
 def _read(stream: BinaryIO, offset: int, size: int) -> bytes:

@@ -21,12 +21,9 @@ def detect(tree: Tree, program: str, command: str, live: bool) -> Release | None
         return None
     binary = command if tree.is_absolute(command) else _on_path(tree, program)
     is_packaged = not binary or tree.resolve(binary).startswith(_PACKAGED_FOLDERS)
-    from_package = _from_dpkg(tree, program) if is_packaged else None
-    built = Release.parse(program, go_binary.version_of(tree, binary, program) or "") if binary else None
-    if built:
-        return from_package if from_package and from_package.version == built.version else built
     return (
-        from_package
+        Release.parse(program, go_binary.version_of(tree, binary, program) or "")
+        or (_from_dpkg(tree, program) if is_packaged else None)
         or _first_version(program, tree.text(f"/etc/eks/{program}-version.txt"))
         or (_from_rpm(tree, program) if is_packaged else None)
         or (_ask(tree, program, binary) if live and binary else None)
@@ -50,8 +47,7 @@ def _from_dpkg(tree: Tree, program: str) -> Release | None:
         stanza = text[start : text.find("\n\n", start) + 1] if start >= 0 else ""
         version = re.search(r"\nVersion: (\S+)", stanza)
         if version and re.search(r"\nStatus: \w+ ok installed\n", stanza):
-            # Debian builds against its own library packages, and marks that with ~ds.
-            return Release.parse(program, version[1], vendor="debian" if re.search(r"[~+]ds", version[1]) else "")
+            return Release.parse(program, version[1])
     return None
 
 

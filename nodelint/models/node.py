@@ -112,6 +112,8 @@ class Node:
         if program not in self._installed:
             launch = self.unpredicted.launch(program) if self.has_root else None
             found = installed.detect(self.base, program, launch.program if launch else "", self.options.live)
+            if found is None and self.is_windows:
+                found = Release.parse(program, self.unpredicted.windows.stated_version(program))
             self._installed[program] = found
         return self._installed[program]
 
