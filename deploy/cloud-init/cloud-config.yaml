@@ -13,7 +13,7 @@ runcmd:
     sha256=
     if [ ! -e "$program" ] && [ -n "$url" ]; then
       curl --fail --silent --show-error --location --max-time 60 --retry 2 --output "$program.new" "$url" &&
-        echo "$sha256  $program.new" | sha256sum --check --quiet &&
+        echo "$sha256  $program.new" | sha256sum --check --quiet >&2 &&
         install -m 755 "$program.new" "$program"
       rm -f "$program.new"
     fi
