@@ -131,8 +131,11 @@ def _outside(tree: Tree, path: str, entry: Entry | None) -> list[_Write]:
 
 def _step(tree: Tree, writer: Writer, path: str, on_disk: str, entry: Entry | None) -> list[Step]:
     """Refuses a file that is no longer what the fix was proved on."""
-    now, read = writer.inspect(on_disk), _content(tree, path, tree.entry(path, follow=False))
-    if (now[:2] if now else None) != read:
+    seen = tree.entry(path, follow=False)
+    now, read = writer.inspect(on_disk), _content(tree, path, seen)
+    # Of a file that is removed, a rule may have looked at the size alone.
+    has_grown = entry is None and now and seen and seen.kind == "file" and seen.size != len(now.content)
+    if has_grown or (now[:2] if now else None) != read:
         raise NodelintError(f"{tree.display(path).removeprefix(CALLER)} changed since it was read", "run the fix again")
     content = _content(tree, path, entry)
     if entry is None or content is None:

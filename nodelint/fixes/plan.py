@@ -15,6 +15,7 @@ from nodelint.fixes.overlay import changes_of
 from nodelint.fixes.proof import Identity, prove
 from nodelint.host.disk import Entry
 from nodelint.host.tree import Changes
+from nodelint.models.node import Node
 
 
 class Plan(NamedTuple):
@@ -84,7 +85,7 @@ def _propose(analysis: Analysis, finding: Finding) -> Finding | _Proposal:
     node, fix = analysis.candidates[0], finding.fix
     try:
         if fix.edits and not any(isinstance(edit, Manual) for edit in fix.edits):
-            fix = node.windows.place(fix) if node.is_windows else node.bootstrap.place(fix)
+            fix = _placed(node, fix)
         if finding.fix.edits and not fix.edits:
             raise Unwritable("no place on this node would keep it")
         changes = changes_of(node.base, fix.edits)
@@ -92,6 +93,13 @@ def _propose(analysis: Analysis, finding: Finding) -> Finding | _Proposal:
         return _without_fix(finding, _advice(fix) or f"{fix.title}, by hand: {error}")
     is_volatile = any(path.startswith("/run/") and entry for path, entry in changes.items())
     return _Proposal(finding, fix._replace(lasting=fix.lasting and not is_volatile), changes)
+
+
+def _placed(node: Node, fix: Fix) -> Fix:
+    """The fix with its edits where they last."""
+    if node.is_windows:
+        return node.windows.place(fix)
+    return node.bootstrap.place(fix._replace(edits=node.systemd.off_vendor_files(fix.edits)))
 
 
 def _advice(fix: Fix) -> str:

@@ -51,7 +51,9 @@ class _Survey:
             has_begun = has_begun or kind not in ("blank", "directive")
             (self._in_brackets if self.brackets else self._in_block)(kind, token)
             if kind == "anchor":
-                self.anchors.append(_Anchor(token[kind], token.start(kind), self.nodes, self.columns[-1], self.brackets))
+                self.anchors.append(
+                    _Anchor(token[kind], token.start(kind), self.nodes, self.columns[-1], self.brackets)
+                )
             elif kind == "alias":
                 self.nodes += self.sizes.get(token[kind], 0)
                 self.aliased += self.sizes.get(token[kind], 0)

@@ -1,0 +1,125 @@
+"""`fix --apply` and `undo`, stopped at every write, sync and rename."""
+
+import os
+from itertools import count
+
+import pytest
+
+from nodelint.core.errors import NodelintError
+from nodelint.fixes import apply
+from nodelint.fixes.journal import Journal
+from nodelint.host.disk import Disk
+from tests.support.interruptions import FILES, failing_at, fix, full_disk, one_error, was_killed_at
+
+# The child only writes files, so the test runner's own threads cannot block it.
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+
+
+@pytest.fixture
+def fresh(lay):
+    return lambda: lay(None, {"files": FILES})
+
+
+@pytest.fixture
+def states(fresh):
+    node = fresh()
+    old = node.snapshot()
+    fix(node)
+    return old, node.snapshot()
+
+
+def recover(node):
+    apply.recover(Journal(Disk(str(node.root)), windows=False))
+
+
+def assert_each_file_is_whole(node, old, new):
+    now = node.snapshot()
+    for name in old.keys() | new.keys():
+        assert now.get(name) in (old.get(name), new.get(name)), name
+
+
+def assert_ends_as_it_began(node, old, new):
+    """The next run leaves all files or none, and what stays applied can still be undone."""
+    assert_each_file_is_whole(node, old, new)
+    recover(node)
+    assert node.snapshot() in (old, new)
+    if node.snapshot() == new:
+        assert node.run("undo").status == 0
+    assert node.snapshot() == old
+
+
+def test_a_fix_killed_at_any_step(fresh, states):
+    for number in count():
+        node = fresh()
+        if not was_killed_at(number, lambda node=node: fix(node)):
+            break
+        assert_ends_as_it_began(node, *states)
+        assert sorted(os.listdir(node.path("/etc"))) == ["config", "empty", "list.conf"]
+    assert number > 20
+
+
+def test_an_undo_killed_at_any_step(fresh, states):
+    for number in count():
+        node = fresh()
+        fix(node)
+        if not was_killed_at(number, lambda node=node: node.run("undo")):
+            break
+        assert_ends_as_it_began(node, *states)
+    assert number > 10
+
+
+def test_a_recovery_killed_at_any_step(fresh, states):
+    node = fresh()
+    with failing_at(1000, one_error) as calls:
+        fix(node)
+    last_rename = len(calls) - 1 - calls[::-1].index("replace")
+    for number in count():
+        node = fresh()
+        assert was_killed_at(last_rename, lambda node=node: fix(node))
+        if not was_killed_at(number, lambda node=node: recover(node)):
+            break
+        assert_ends_as_it_began(node, *states)
+    assert number > 10
+
+
+@pytest.mark.parametrize("failure", [one_error, full_disk])
+def test_a_fix_that_fails_at_any_step(fresh, states, failure):
+    for number in count():
+        node = fresh()
+        with failing_at(number, failure) as calls:
+            try:
+                fix(node)
+            except NodelintError as error:
+                assert str(error).startswith("cannot write the fix")
+        if len(calls) <= number:
+            break
+        if failure is one_error:
+            assert node.snapshot() in states
+        assert_ends_as_it_began(node, *states)
+    assert number > 20
+
+
+@pytest.mark.parametrize("failure", [one_error, full_disk])
+def test_an_undo_that_fails_at_any_step(fresh, states, failure):
+    for number in count():
+        node = fresh()
+        fix(node)
+        with failing_at(number, failure) as calls:
+            assert node.run("undo").status in (0, 2)
+        if len(calls) <= number:
+            break
+        assert_ends_as_it_began(node, *states)
+    assert number > 10
+
+
+def test_undo_after_an_interruption_takes_back_that_fix_alone(fresh):
+    node = fresh()
+    fix(node)
+    node.write("/etc/empty", "")
+    node.write("/etc/list.conf", "list\n")
+    node.remove("/etc/list.conflist")
+    node.write("/etc/config", "old again\n")
+    before = node.snapshot()
+    assert was_killed_at(12, lambda: fix(node))
+    assert "fix 2 was interrupted" in node.run("undo").err
+    assert node.snapshot() == before
