@@ -6,6 +6,7 @@ import argparse
 
 from nodelint.checks.rule import all_rules
 from nodelint.cli.verdict import require_rule
+from nodelint.models.logs.signatures import log_lines
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,4 +17,6 @@ def run(arguments: argparse.Namespace) -> int:
     require_rule(arguments.rule)
     rule = next(rule for rule in all_rules() if rule.name == arguments.rule)
     print(f"{rule.name} ({rule.severity})\n\n{rule.page}")
+    if lines := log_lines(rule.name):
+        print("\nIn a log, where * stands for any text:", *lines, sep="\n  ")
     return 0

@@ -4,16 +4,24 @@ from __future__ import annotations
 
 import argparse
 import sys
+from typing import TYPE_CHECKING
 
+from nodelint.checks.rule import is_live
 from nodelint.checks.run import Analysis
 from nodelint.cli import target, verdict
+from nodelint.cli.progress import Progress, seconds
 from nodelint.cli.undo import report_recovery
+from nodelint.core.errors import NodelintError
 from nodelint.fixes import apply
-from nodelint.fixes.journal import Journal
-from nodelint.fixes.plan import assess, plan
+from nodelint.fixes.journal import Journal, Record
+from nodelint.fixes.plan import Plan, assess, plan
+from nodelint.models.node import Node
 from nodelint.reports import fixed
 from nodelint.reports.report import Report
 from nodelint.reports.terminal import Paint
+
+if TYPE_CHECKING:
+    from nodelint.fixes.restart import Restart
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,20 +29,92 @@ def configure(parser: argparse.ArgumentParser) -> None:
     verdict.add_verdict_options(parser)
     parser.add_argument("--apply", action="store_true", help="write the fixes")
     parser.add_argument("--unsafe", action="store_true", help="also those that may change what the owner meant")
+    restart = parser.add_mutually_exclusive_group()
+    restart.add_argument(
+        "--restart",
+        action="store_true",
+        help="reload and restart what the fixes need; a daemon that is not healthy gets its old files back",
+    )
+    restart.add_argument("--restart-no-block", action="store_true", help="for hooks: reload, and only queue restarts")
+    parser.add_argument(
+        "--restart-timeout",
+        metavar="SECONDS",
+        type=seconds,
+        default=300.0,
+        help="how long a reload, a start or becoming healthy may take (default: 300)",
+    )
     parser.add_argument("--format", choices=["text", "json"], default="text", help="the form of the report")
 
 
 def run(arguments: argparse.Namespace) -> int:
+    _refuse_impossible_restart(arguments)
     disk = target.open_disk(arguments)
     if arguments.apply and disk:
         report_recovery(apply.recover(Journal(disk, target.is_windows(arguments, disk))))
     node = target.open_node(arguments, disk)
     before = Analysis(node, verdict.selection(arguments, node))
-    changes, findings, after = plan(before, unsafe=arguments.unsafe)
-    # Made first: all that it needs is read before anything is written.
-    outcome = fixed.Outcome(node.base, changes, findings, Report(after, assess(after)), Paint(sys.stdout))
-    if arguments.apply:
-        record = apply.apply(node.base, changes, findings, keep_journal=not arguments.image) if changes else None
-        outcome.mark_applied(record.number if record else None)
+    planned = plan(before, unsafe=arguments.unsafe)
+    # Made first: all that they need is read before anything is written.
+    left = Report(planned.after, assess(planned.after))
+    outcome = fixed.Outcome(node.base, planned.changes, planned.fixed, left, Paint(sys.stdout))
+    with Progress() as progress:
+        restart = _restart(arguments, before, planned, progress)
+        record = _apply(arguments, node, planned, outcome)
+        if restart:
+            _take_up(arguments, restart, planned, record, outcome)
     sys.stdout.write(outcome.as_json() if arguments.format == "json" else outcome.as_text())
-    return verdict.exit_status(arguments, outcome.left if arguments.apply else Report(before, before.findings))
+    if restart and restart.failed:
+        raise NodelintError(f"the host did not take up the fix. {' '.join(restart.actions)}")
+    status = verdict.exit_status(arguments, outcome.left if arguments.apply else Report(before, before.findings))
+    return 1 if restart and restart.held_back and arguments.fail_on != "never" else status
+
+
+def _refuse_impossible_restart(arguments: argparse.Namespace) -> None:
+    if not (arguments.restart or arguments.restart_no_block):
+        return
+    option = "--restart" if arguments.restart else "--restart-no-block"
+    if not arguments.apply:
+        raise NodelintError(f"{option} needs --apply")
+    others = {"--root": arguments.root is not None, "--image": arguments.image, "a FILE": arguments.files}
+    if other := next((name for name, is_given in others.items() if is_given), None):
+        raise NodelintError(f"{option} acts on this host's daemons, so it cannot be used with {other}")
+    if arguments.restart_no_block and sys.platform == "win32":
+        raise NodelintError("Windows cannot queue a restart", "use --restart")
+
+
+def _restart(arguments: argparse.Namespace, before: Analysis, planned: Plan, progress: Progress) -> Restart | None:
+    if not (arguments.restart or arguments.restart_no_block) or not planned.fixed:
+        return None
+    from nodelint.fixes.restart import Restart
+
+    return Restart(before.candidates[0], planned.after.candidates[0], arguments.restart_timeout, progress.say)
+
+
+def _apply(arguments: argparse.Namespace, node: Node, planned: Plan, outcome: fixed.Outcome) -> Record | None:
+    record = None
+    if arguments.apply:
+        if planned.changes:
+            record = apply.apply(node.base, planned.changes, planned.fixed, keep_journal=not arguments.image)
+        outcome.mark_applied(record.number if record else None)
+    return record
+
+
+def _take_up(
+    arguments: argparse.Namespace, restart: Restart, planned: Plan, record: Record | None, outcome: fixed.Outcome
+) -> None:
+    disk, windows = planned.after.node.base.disk, planned.after.node.is_windows
+    assert disk is not None  # FILEs alone were refused
+
+    def take_back() -> None:
+        assert record is not None
+        apply.undo(Journal(disk, windows), record)
+        outcome.mark_taken_back()
+
+    if arguments.restart:
+        restart.run(planned.fixed, outcome.needs_reload, take_back if record else None)
+    else:
+        restart.queue(planned.fixed, outcome.needs_reload)
+    # What is left is what the host shows now, but a daemon whose restart is queued is not behind for long.
+    now = Analysis(target.open_node(arguments), planned.after.selection)
+    left = [one for one in assess(now) if not (is_live(one) and one.subject in restart.restarted)]
+    outcome.mark_taken_up(restart.actions, Report(now, left))

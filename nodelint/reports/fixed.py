@@ -28,9 +28,17 @@ class Outcome:
         self.journal_number: int | None = None
         self.to_restart = list(dict.fromkeys(name for one in self.fixed if one.fix for name in one.fix.restart))
         self.needs_reload = changes_units(self.paths)
+        self.taken_back = False
+        self.actions: list[str] = []  # of --restart
 
     def mark_applied(self, journal_number: int | None) -> None:
         self.applied, self.journal_number = True, journal_number
+
+    def mark_taken_back(self) -> None:
+        self.applied, self.taken_back, self.fixed = False, True, []
+
+    def mark_taken_up(self, actions: list[str], left: Report) -> None:
+        self.actions, self.left = actions, left
 
     def as_json(self) -> str:
         return json.dump(
@@ -42,11 +50,13 @@ class Outcome:
                 "journal": self.journal_number,
                 "restart": self.to_restart,
                 "daemon_reload": self.needs_reload,
+                "taken_back": self.taken_back,
+                "actions": self.actions,
             }
         )
 
     def as_text(self) -> str:
-        lines = [*self._fix_lines(), *text.body(self.left, self.paint), *self._closing()]
+        lines = [*self._fix_lines(), *text.body(self.left, self.paint), *self._closing(), *self._next_steps()]
         return self.diff + "\n" * bool(self.diff) + "".join(f"{line}\n" for line in lines)
 
     def _fix_lines(self) -> Iterator[str]:
@@ -60,7 +70,7 @@ class Outcome:
     def _closing(self) -> Iterator[str]:
         left = f"Left: {text.tally(self.left)}.{text.fix_offer(self.left)}"
         if not self.fixed:
-            yield f"Nothing was changed. {left}"
+            yield f"{'The change above was taken back' if self.taken_back else 'No file was changed'}. {left}"
             return
         fixes = f"{counted(len(self.fixed), 'fix', 'fixes')} to {counted(len(self.paths), 'file')}"
         if not self.applied:
@@ -71,7 +81,13 @@ class Outcome:
             yield f"`nodelint undo` takes this back (journal entry {self.journal_number})."
         if any(path.startswith(CALLER) for path in self.paths):
             yield "A FILE outside any root was edited in place, with no journal."
+
+    def _next_steps(self) -> Iterator[str]:
         node = self.left.analysis.node
         steps = ["run `systemctl daemon-reload`"] * self.needs_reload + [f"restart {name}" for name in self.to_restart]
-        if steps and node.has_root and not node.options.image:
+        if self.actions:
+            yield from map(printable, self.actions)
+        elif self.applied and steps and node.has_root and not node.options.image:
             yield printable(f"Nothing was restarted. On a running node: {', then '.join(steps)}.")
+        elif any(one.fix and not one.fix.edits for one in self.left.findings):
+            yield "`nodelint fix --apply --restart` makes the host take up its files."

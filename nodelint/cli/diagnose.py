@@ -1,0 +1,117 @@
+"""`nodelint diagnose`"""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from nodelint.checks.diagnosis import diagnose, writer_units
+from nodelint.checks.run import Analysis
+from nodelint.cli import target
+from nodelint.cli.progress import Progress
+from nodelint.core.errors import NodelintError, Unreadable
+from nodelint.formats.logs import Record, records
+from nodelint.host import journal, system
+from nodelint.host.disk import reason
+from nodelint.models.logs.scan import Scan
+from nodelint.models.node import Node
+from nodelint.reports.diagnosis import Diagnosis
+from nodelint.reports.terminal import Paint
+
+_LINES_BETWEEN_UPDATES = 50_000
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "log",
+        nargs="?",
+        metavar="LOG",
+        help="a file, - for stdin, or an error's text in quotes (default: the node's journal of this boot)",
+    )
+    target.add_node_options(parser, files=False)
+    parser.add_argument("--no-node", action="store_true", help="confirm nothing: the log is another machine's")
+    parser.add_argument("--format", choices=["text", "json"], default="text", help="the form of the report")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    node, why_not = _node(arguments)
+    scan = Scan(writer_units(node))
+    with _opened(arguments, node) as (stream, name), Progress() as progress:
+        scan.read(_with_progress(records(stream, name), stream, progress))
+    if not scan.lines:
+        raise NodelintError(f"{name} is empty")
+    if node and node.options.live and arguments.log and not _is_of(scan.hosts, node):
+        node, why_not = None, f"the log is of {min(scan.hosts)}, not of this host"
+    analysis = Analysis(node) if node else None
+    report = Diagnosis(name, scan.lines, diagnose(scan, analysis), analysis, why_not)
+    sys.stdout.write(report.as_json() if arguments.format == "json" else report.as_text(Paint(sys.stdout)))
+    return int(bool(report.symptoms))
+
+
+def _node(arguments: argparse.Namespace) -> tuple[Node | None, str]:
+    """The node to confirm causes on, or why there is none."""
+    if arguments.no_node:
+        return None, "--no-node was given"
+    if arguments.root is not None or arguments.image:
+        return target.open_node(arguments), ""
+    try:
+        node = target.open_node(arguments)
+    except Unreadable as error:
+        return None, str(error)
+    except NodelintError:
+        node = None
+    # A workstation may have Docker's containerd, which says nothing about the log.
+    return (node, "") if node and node.launch("kubelet") else (None, "this host has no kubelet")
+
+
+def _is_of(hosts: set[str], node: Node) -> bool:
+    own = (system.host_name(node.tree, True) or "").lower().partition(".")[0]
+    return not hosts or any(host.lower().partition(".")[0] in (own, "localhost", "") for host in hosts)
+
+
+@contextmanager
+def _opened(arguments: argparse.Namespace, node: Node | None) -> Iterator[tuple[io.BufferedReader, str]]:
+    log = arguments.log
+    if log is None:
+        root = None if arguments.root is None else (node or target.open_node(arguments)).base
+        with journal.last_boot(root) as stream:
+            yield stream, "the journal of this boot"
+    elif log == "-":
+        yield _buffered(sys.stdin.buffer), "standard input"
+    elif _is_pasted(log):
+        yield _buffered(io.BytesIO(os.fsencode(log))), "the given text"
+    else:
+        try:
+            stream = open(log, "rb")  # noqa: SIM115
+        except OSError as error:
+            raise Unreadable(log, reason(error)) from error
+        with stream:
+            yield stream, log
+
+
+def _is_pasted(log: str) -> bool:
+    """A mistyped file name must not be read as a healthy log."""
+    if os.path.lexists(log):
+        return False
+    return not log.endswith((".log", ".txt", ".json", ".gz")) if " " in log else log.isalpha() and not log.islower()
+
+
+def _buffered(stream: Any) -> io.BufferedReader:
+    return stream if isinstance(stream, io.BufferedReader) else io.BufferedReader(stream)
+
+
+def _with_progress(found: Iterable[Record], stream: io.BufferedReader, progress: Progress) -> Iterator[Record]:
+    try:
+        size = os.fstat(stream.fileno()).st_size if stream.seekable() else 0
+    except OSError:
+        size = 0
+    for record in found:
+        if not record.number % _LINES_BETWEEN_UPDATES:
+            share = f", {stream.tell() / size:.0%}" if size else ""
+            progress.say(f"reading: {record.number:,} lines{share}")
+        yield record

@@ -1,0 +1,54 @@
+"""Whether a running daemon does its job. To its service manager, containerd without CRI is active all the same."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from nodelint.host.disk import reason
+from nodelint.models.live.staleness import ask_containerd
+
+if TYPE_CHECKING:
+    from nodelint.models.node import Node
+
+_PROBE_SECONDS = 10.0
+_LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+class Complaint(NamedTuple):
+    text: str
+    is_final: bool = False  # waiting will not help
+
+
+def complaint(node: Node, program: str) -> Complaint | None:
+    """None if the daemon answers as it should, or has nothing that can be asked."""
+    if program == "containerd" and not node.is_windows:
+        return _of_containerd(node)
+    return _of_kubelet(node) if program == "kubelet" else None
+
+
+def _of_containerd(node: Node) -> Complaint | None:
+    if not node.containerd.address.known:
+        return None
+    try:
+        config = ask_containerd(node, _PROBE_SECONDS)
+    except OSError as error:
+        return Complaint(f"it does not answer CRI calls: {reason(error)}")
+    return Complaint("it runs, but does not serve CRI", is_final=True) if config is None else None
+
+
+def _of_kubelet(node: Node) -> Complaint | None:
+    from http.client import HTTPConnection, HTTPException
+
+    address, port = (node.kubelet.setting(name).value for name in ("healthzBindAddress", "healthzPort"))
+    if not (isinstance(address, str) and isinstance(port, int) and 0 < port < 1 << 16):
+        return None
+    try:
+        connection = HTTPConnection(_LOOPBACK.get(address, address), port, timeout=_PROBE_SECONDS)
+        try:
+            connection.request("GET", "/healthz")
+            status = connection.getresponse().status
+        finally:
+            connection.close()
+    except (OSError, HTTPException) as error:
+        return Complaint(f"/healthz on port {port} does not answer: {error}")
+    return None if status == 200 else Complaint(f"/healthz on port {port} answers {status}")
