@@ -136,18 +136,33 @@ class _Composer:
         return item
 
     def _collection(self, start: Any, span: Span, depth: int) -> Item:
-        children = []
+        children: list[Item] = []
+        is_mapping = type(start).__name__ == "MappingStartEvent"
         while not type(event := next(self.events)).__name__.endswith("EndEvent"):
-            children.append(self._node(event, depth + 1))
+            child = self._node(event, depth + 1)
+            if (
+                is_mapping
+                and len(children) % 2
+                and child.kind == "null"
+                and event.start_mark.index == event.end_mark.index
+            ):
+                child.span = _after_colon(children[-1])
+            children.append(child)
         if start.flow_style:
             span = span._replace(end=event.end_mark.index)
-        elif children and children[-1].span:
-            span = span.to(children[-1].span)
+        else:
+            span = span.to(next((child.span for child in reversed(children) if child.span), span))
         style = "flow" if start.flow_style else "block"
-        if type(start).__name__ == "SequenceStartEvent":
+        if not is_mapping:
             return Item.sequence(children, span, style)
         pairs = zip(children[::2], children[1::2])
         return Item.mapping((member for key, value in pairs for member in _members(key, value, span)), span, style)
+
+
+def _after_colon(key: Item) -> Span | None:
+    """Where a value that was left out would stand. The parser puts it at whatever comes next."""
+    colon = key.span and re.compile(r"\s*:").match(key.span.source.text, key.span.end)
+    return key.span.source.span(colon.end(), colon.end()) if key.span and colon else None
 
 
 def _members(key: Item, value: Item, mapping: Span) -> list[Member]:

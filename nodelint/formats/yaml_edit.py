@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from nodelint.core.edits import Edit, Manual, Splice
@@ -27,8 +28,10 @@ def set_values(mapping: Item, values: dict[str, Any], leaves_at: int = -1) -> li
     if mapping.shared or mapping.span is None:
         return _by_hand(values)
     if mapping.kind != "mapping":
-        is_document = mapping.span.start == 0 == mapping.span.end
-        return [_append_lines(mapping.span.source.span(), dump(values))] if is_document else replace(mapping, values)
+        if mapping.span.text or _lead(mapping.span).strip(" .-") or _lead(mapping.span).strip() == "-":
+            return replace(mapping, values)
+        # An empty document.
+        return [_append_lines(mapping.span.source.span(0, mapping.span.end or None), dump(values))]
     edits: list[Edit] = []
     members = {key: mapping.member(key) for key in values}
     for key, member in members.items():
@@ -48,7 +51,9 @@ def replace(item: Item, value: Any) -> list[Edit]:
     """Write another value, on one line, where this one stands. Its aliases change with it."""
     if item.span is None:
         return _by_hand(value)
-    return [Splice(item.span, ("" if item.span.text else " ") + _inline(value, item.style))]
+    if item.style == "block":
+        return _replace_block(item, item.span, _inline(value))
+    return [Splice(item.span, yaml_scalars.in_place_of(item.span, item.style, _inline(value, item.style)))]
 
 
 def rename(member: Member, key: str) -> list[Edit]:
@@ -59,29 +64,28 @@ def rename(member: Member, key: str) -> list[Edit]:
 
 def remove(parent: Item, *entries: Member | Item) -> list[Edit]:
     """Remove members of a mapping, or items of a list. Comments on lines of their own stay."""
-    siblings: list[Member | Item] = [*parent.members, *parent.items]
-    spans = [span for span in map(_extent, siblings) if span]
-    doomed = {_extent(entry) for entry in entries}
-    if parent.span is None or len(spans) < len(siblings) or not doomed <= set(spans):
-        return [Manual("remove the entry by hand")]
-    kept = [span for span in spans if span not in doomed]
-    empty = "{}" if parent.kind == "mapping" else "[]"
+    siblings = _entries(parent)
+    doomed = {(entry.value if isinstance(entry, Member) else entry).span for entry in entries}
+    if parent.span is None or parent.shared or not doomed <= {value.span for _, value in siblings}:
+        return [Manual("remove the entry by hand, since it is shared or stands in no file")]
+    # A whole document is left blank: with a brace in front, Kubernetes would read it, comments and all, as JSON.
+    is_document = parent.style == "block" and parent.kind == "mapping" and not _lead(parent.span)
+    if len(doomed) == len(parent.members) + len(parent.items) and not is_document:
+        return replace(parent, {} if parent.kind == "mapping" else [])
+    gone = [value.span in doomed for _, value in siblings]
     if parent.style != "block":
-        return _remove_between_commas(spans, kept) if kept else [Splice(parent.span, empty)]
-    source, start = parent.span.source, parent.span.start
+        return _remove_between_commas([span for span, _ in siblings], gone)
     edits: list[Edit] = []
-    if not kept:
-        colon = re.search(r":(?=[ \t]*(#[^\n]*)?\s*(\n[ \t]*#[^\n]*\s*)*$)", source.text[: spans[0].lines().start])
-        if colon is None or source.text[spans[0].lines().start : start].strip(" -"):
-            return [Splice(parent.span, empty)]
-        edits.append(Splice(source.span(colon.end(), colon.end()), f" {empty}"))
-    for span in (span for span in spans if span in doomed):
-        if parent.kind == "mapping" and source.text[span.lines().start : span.start].strip():
-            # It shares its line with the dash of a list, so the next member moves up.
-            following = next((later for later in kept if later.start > span.start), span.after)
-            edits.append(Splice(span.to(following.before), ""))
+    follows_block = False
+    for index, (span, value) in enumerate(siblings):
+        if not gone[index]:
+            follows_block = _ends_in_block(value)
+        elif index or not _lead(span).strip():
+            edits += _remove_lines(span, value, follows_block)
         else:
-            edits += _remove_lines(span.lines())
+            # It shares its line with the dash of a list, so the next entry moves up.
+            following = siblings[gone.index(False)][0] if False in gone else span.after
+            edits.append(Splice(span.to(following.before), ""))
     return edits
 
 
@@ -93,8 +97,7 @@ def append(sequence: Item, *values: Any, after: Item | None = None) -> list[Edit
     if last is None:
         return replace(sequence, list(values))
     if sequence.style == "block":
-        dash = re.match(r"[ -]*?(?=- +(?:[^- ]|-\S))", last.lines().text)
-        return [_append_lines(last, dump(list(values)), len(dash[0]) if dash else 0)]
+        return [_append_lines(last, dump(list(values)), len(_lead(_entries(sequence)[0][0])))]
     return [Splice(last.after, "".join(_separator(last) + _inline(value, sequence.style) for value in values))]
 
 
@@ -103,10 +106,10 @@ def dump(value: Any) -> str:
     if isinstance(value, dict) and value:
         return "".join(f"{_inline(key)}:{_under_key(inner)}" for key, inner in value.items())
     if isinstance(value, list) and value:
-        return "".join("- " + _indented(dump(inner), 2)[2:] for inner in value)
-    if isinstance(value, str) and "\n" in value.strip("\n") + value[-1:] and _fits_block(value):
+        return "".join("- " + _indented(dump(inner), 0 if isinstance(inner, str) else 2).lstrip(" ") for inner in value)
+    if isinstance(value, str) and "\n" in value and not value.endswith("\n\n") and yaml_scalars.fits_block(value):
         return ("|\n" if value.endswith("\n") else "|-\n") + _indented(value.rstrip("\n") + "\n", 2)
-    return _inline(value) + "\n"
+    return _inline(value, "block") + "\n"
 
 
 class ListWord(Word):
@@ -132,10 +135,6 @@ def _nested(path: Sequence[str], value: Any) -> dict[str, Any]:
     return {path[0]: _nested(path[1:], value) if path[1:] else value}
 
 
-def _fits_block(text: str) -> bool:
-    return not text[0].isspace() and not text.endswith("\n\n") and re.sub("[\n\t]", "", text).isprintable()
-
-
 def _under_key(value: Any) -> str:
     if isinstance(value, (dict, list)) and value:
         return "\n" + _indented(dump(value), 2 if isinstance(value, dict) else 0)
@@ -153,38 +152,70 @@ def _inline(value: Any, style: str = "plain") -> str:
         return "[" + ", ".join(map(_inline, value)) + "]"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_inline(key)}: {_inline(inner)}" for key, inner in value.items()) + "}"
-    return yaml_scalars.render(value, style if style in ("'", '"') else "plain")
+    return yaml_scalars.render(value, style if style in ("'", '"', "block") else "plain")
 
 
-def _extent(entry: Member | Item) -> Span | None:
-    if isinstance(entry, Item):
-        return entry.span
-    return entry.key_span.to(entry.value.span) if entry.key_span and entry.value.span else None
+def _entries(parent: Item) -> list[tuple[Span, Item]]:
+    """Each value with all that is written for it, from its key or its dash. What << merges in stands elsewhere."""
+    if parent.span is None:
+        return []
+    entries: list[tuple[Span, Item]] = []
+    for first, value in [
+        *((one.key_span, one.value) for one in parent.members),
+        *((one.span, one) for one in parent.items),
+    ]:
+        if first is None or value.span is None or first.start < parent.span.start:
+            continue
+        if parent.kind == "list" and parent.style == "block":
+            gap = first.source.span(entries[-1][0].end if entries else parent.span.start, first.start)
+            first = next(
+                (gap.sub(*one.span()) for one in re.finditer(r"#.*|[&!]\S*|-", gap.text) if one[0] == "-"), first
+            )
+        entries.append((first.to(value.span), value))
+    return entries
 
 
-def _column(span: Span) -> int:
-    return span.start - span.lines().start
+def _lead(span: Span) -> str:
+    """What stands before a span on its line."""
+    text = span.source.text
+    return text[text.rfind("\n", 0, span.start) + 1 : span.start]
+
+
+def _ends_in_block(item: Item) -> bool:
+    while item.style == "block" and (item.members or item.items):
+        item = item.members[-1].value if item.members else item.items[-1]
+    return item.style in ("|", ">")
 
 
 def _separator(last: Span) -> str:
     """What stands between two entries in brackets: a new line if the last one has its own."""
-    lead = last.source.text[last.lines().start : last.start]
-    return ", " if lead.strip() else f",{last.source.newline}{lead}"
+    return ", " if _lead(last).strip() else f",{last.source.newline}{_lead(last)}"
+
+
+def _with_deeper_comments(span: Span, column: int) -> Span:
+    """The lines of a span, and the comments after it that are indented beyond a column."""
+    lines = span.lines()
+    comment = re.compile(rf"(?:[ \t\r\n]*\n)? {{{column + 1},}}#.*\n?")
+    while following := comment.match(lines.source.text, lines.end):
+        lines = lines._replace(end=following.end())
+    return lines
 
 
 def _append_lines(after: Span, text: str, indent: int = 0) -> Splice:
-    lines, newline = after.lines(), after.source.newline
+    # A block that is added would swallow a deeper comment below it, and needs its last line end.
+    has_block = re.search(r"(?m)\|-?$|\A  ", text)
+    lines, newline = _with_deeper_comments(after, indent) if has_block else after.lines(), after.source.newline
     text = _indented(text, indent).replace("\n", newline)
-    is_ended = lines.text.endswith("\n") or not lines.text
-    return Splice(lines.after, text if is_ended else newline + text[: -len(newline)])
+    if lines.end == 0 or lines.source.text[lines.end - 1] == "\n":
+        return Splice(lines.after, text)
+    return Splice(lines.after, newline + (text if has_block else text[: -len(newline)]))
 
 
 def _add(mapping: Item, span: Span, values: dict[str, Any]) -> list[Edit]:
-    # Members merged in with << stand elsewhere.
-    own = [extent for extent in map(_extent, mapping.members) if extent and extent.start >= span.start]
+    own = [extent for extent, _ in _entries(mapping)]
     if mapping.style == "block":
-        return [_append_lines(span, dump(values), _column(own[0] if own else span))]
-    if not own:
+        return [_append_lines(span, dump(values), len(_lead(own[0] if own else span)))]
+    if not own or not span.text.endswith("}"):
         return replace(mapping, values) if not mapping.members else _by_hand(values)
     style = mapping.style
     added = (f"{_separator(own[-1])}{_inline(key, style)}: {_inline(value, style)}" for key, value in values.items())
@@ -193,29 +224,80 @@ def _add(mapping: Item, span: Span, values: dict[str, Any]) -> list[Edit]:
 
 def _replace_member(mapping: Item, member: Member, value: Any) -> list[Edit]:
     old, key = member.value, member.key_span
-    is_tall = "\n" in _under_key(value).rstrip("\n")
-    if mapping.style != "block" or key is None or old.span is None:
-        return replace(old, value)
-    if old.style != "block" and not (is_tall and old.style != "flow"):
-        return replace(old, value)
     first, _, rest = _under_key(value).partition("\n")
+    if mapping.style != "block" or key is None or old.span is None or old.style == "flow" or not rest:
+        return replace(old, value)
+    if first and (old.style == "block" or _with_deeper_comments(old.span, len(_lead(key))) != old.span.lines()):
+        return replace(old, value)  # as a block, the string would swallow the comments below its key
     colon = key.source.text.index(":", key.end) + 1
     if old.style == "block":
-        edits = [Splice(key.source.span(colon, colon), first), *_remove_lines(old.span.lines())]
+        edits = _remove_lines(old.span, old)
     else:
-        edits = [Splice(key.source.span(colon, max(colon, old.span.end)), first)]
-    return edits + ([_append_lines(old.span, rest, _column(key))] if rest else [])
+        written = yaml_scalars.in_place_of(old.span, old.style, first) if old.style in ("|", ">") else first
+        edits = [Splice(key.source.span(colon, max(colon, old.span.end)), written)]
+    return [*edits, _append_lines(old.span, rest, len(_lead(key)))]
 
 
-def _remove_lines(lines: Span) -> list[Edit]:
-    found = re.finditer(r"[^\n]+\n?|\n", lines.text)
-    return [Splice(lines.sub(*line.span()), "") for line in found if not line[0].lstrip().startswith("#")]
+def _replace_block(item: Item, span: Span, written: str) -> list[Edit]:
+    """A block collection gives way to one line, which goes beside the key or dash above it."""
+    text, end = span.source.text, span.start - len(_lead(span))
+    while end and not _lead(span).strip():
+        start = text.rfind("\n", 0, end - 1) + 1
+        line = re.match(r"""(?:"[^"]*"|'[^']*'|\S#|[^#\r\n])*""", text[start:end])
+        if line and (code := line[0].rstrip()):
+            opener = span.source.span(start + len(code), start + len(code))
+            if code.endswith((":", "-")) and code != "---":
+                return [Splice(opener, f" {written}"), *_remove_lines(span, item)]
+            break
+        end = start
+    return [Splice(span, written + (span.source.newline if span.text.endswith("\n") else ""))]
 
 
-def _remove_between_commas(spans: list[Span], kept: list[Span]) -> list[Edit]:
+def _remove_lines(span: Span, value: Item, is_risky: bool = False) -> list[Edit]:
+    """`is_risky`: a block scalar ends above, and would take an indented comment for its own text."""
+    lines = _with_deeper_comments(span, len(_lead(span))) if is_risky else span.lines()
+    texts = list(_scalar_spans(value))
+    starts = [text.start for text in texts]
+    edits: list[Edit] = []
+    for found in re.finditer(r"( *)(#?)[^\n]*\n?", lines.text):
+        line = lines.sub(*found.span())
+        index = bisect_left(starts, line.start)
+        if not found[2] or (index and line.start < texts[index - 1].end):
+            edits.append(Splice(line, ""))
+        elif is_risky:
+            edits.append(Splice(lines.sub(*found.span(1)), ""))
+    return [edit for edit in edits if isinstance(edit, Splice) and edit.span.text]
+
+
+def _scalar_spans(item: Item) -> Iterator[Span]:
+    if item.kind == "string" and item.span:
+        yield item.span
+    elif item.style != "alias":
+        for _, inner in _entries(item):
+            yield from _scalar_spans(inner)
+
+
+def _remove_between_commas(spans: list[Span], gone: list[bool]) -> list[Edit]:
+    last_kept = max((index for index, is_gone in enumerate(gone) if not is_gone), default=0)
+    text = spans[0].source.text
+    has_comments = any("#" in text[one.end : other.start] for one, other in zip(spans, spans[1:]))
     edits: list[Edit] = []
     for index, span in enumerate(spans):
-        if span not in kept:
-            has_kept_after = kept[-1].start > span.start
-            edits.append(Splice(span.to(spans[index + 1].before) if has_kept_after else kept[-1].after.to(span), ""))
+        if not gone[index]:
+            continue
+        if has_comments:
+            edits += _remove_with_comma(span)
+        else:
+            edits.append(
+                Splice(span.to(spans[index + 1].before) if index < last_kept else spans[last_kept].after.to(span), "")
+            )
     return edits
+
+
+def _remove_with_comma(span: Span) -> list[Edit]:
+    """Among comments the text is YAML, where a comma may trail."""
+    text = span.source.text
+    rest = re.compile(r" *,? *(?:#.*)?\r?\n").match(text, span.end)
+    comma = re.compile(r"(?:\s|#.*\n)*(,)").match(text, span.end)
+    edits: list[Edit] = [Splice(span.lines() if rest and not _lead(span).strip() else span, "")]
+    return edits + ([Splice(span.source.span(*comma.span(1)), "")] if comma else [])
