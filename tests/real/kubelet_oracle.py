@@ -1,0 +1,157 @@
+"""Runs a real kubelet on a laid-out folder: unprivileged, in a chroot, with loopback as its only network."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import subprocess
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+# gRPC would otherwise stop its threads, and say so, each time a program is started.
+os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
+
+import grpc
+
+NOBODY = 65534
+SECONDS_TO_START = 120
+KUBECONFIG = "/etc/kubernetes/kubelet.conf"
+CLIENT_CA = "/etc/kubernetes/pki/ca.crt"
+
+# $1 is the node's folder, $2 the kubelet, $3 the folder of the runtime's socket; the rest are the kubelet's arguments.
+ENTER = f"""
+set -e
+root=$1 program=$2 sockets=$3
+shift 3
+ip link set lo up
+mount --bind "$root" "$root"
+mount --make-shared "$root"
+mount --bind "$program" "$root/oracle/kubelet"
+mount --bind "$sockets" "$root/run/containerd"
+mount --bind /dev/null "$root/dev/null"
+mount --bind -o ro /usr/lib "$root/oracle/lib"
+mount --rbind /sys "$root/sys"
+mount -t proc -o ro proc "$root/proc"
+exec chroot --userspec={NOBODY}:{NOBODY} "$root" /oracle/kubelet "$@"
+"""
+
+
+class Verdict(NamedTuple):
+    starts: bool
+    settings: dict | None  # under Go's field names; None if the kubelet ended before it logged them
+    log: str
+
+
+class MockRuntime(grpc.GenericRpcHandler):
+    """A CRI v1 runtime that reports no cgroup driver, and answers every other call with an empty message."""
+
+    VERSION_RESPONSE = b"\x0a\x050.1.0\x12\x04mock\x1a\x051.0.0\x22\x02v1"
+
+    def service(self, call):
+        if call.method.endswith("/RuntimeConfig"):
+            return None
+        answer = self.VERSION_RESPONSE if call.method.endswith("/Version") else b""
+        return grpc.unary_unary_rpc_method_handler(lambda request, context: answer)
+
+
+class Oracle:
+    """A context manager that holds the mock runtime and the certificate, which all runs share."""
+
+    def __enter__(self):
+        self._folder = tempfile.TemporaryDirectory(prefix="kubelet-oracle-")
+        folder = Path(self._folder.name)
+        self._sockets = folder / "sockets"
+        self._sockets.mkdir()
+        self._server = grpc.server(ThreadPoolExecutor(4), handlers=[MockRuntime()])
+        self._server.add_insecure_port(f"unix:{self._sockets}/containerd.sock")
+        self._server.start()
+        (self._sockets / "containerd.sock").chmod(0o666)
+        request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 30 -subj /CN=system:node:oracle"
+        subprocess.run(
+            ["openssl", *request.split(), "-keyout", "key", "-out", "crt"], cwd=folder, check=True, capture_output=True
+        )
+        self._certificate, self._key = (folder / "crt").read_text(), (folder / "key").read_text()
+        return self
+
+    def __exit__(self, *exception):
+        self._server.stop(0).wait()
+        self._folder.cleanup()
+
+    def run(self, program, root, arguments, environment=None):
+        """What the kubelet does with the files under `root`, which is changed."""
+        with self.launch(program, root, ["--v=5", *arguments], environment) as (_, log):
+            return Verdict("Started kubelet" in log, _logged_settings(log), log)
+
+    @contextlib.contextmanager
+    def launch(self, program, root, arguments, environment=None):
+        """The kubelet's process and its log, once it has started or ended."""
+        self._furnish(Path(root))
+        command = ["unshare", "-n", "-m", "sh", "-c", ENTER, "sh", root, program, self._sockets, *arguments]
+        process = subprocess.Popen(
+            [str(word) for word in command],
+            env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", **(environment or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+        )
+        watchdog = threading.Timer(SECONDS_TO_START, process.kill)
+        watchdog.start()
+        try:
+            yield process, _log_until_started(process)
+        finally:
+            watchdog.cancel()
+            process.kill()
+            process.communicate()
+
+    def _furnish(self, root):
+        """Adds real certificates and what the chroot needs."""
+        pair = "/var/lib/kubelet/pki/kubelet"
+        user = {"client-certificate": f"{pair}.crt", "client-key": f"{pair}.key"}
+        kubeconfig = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "oracle",
+            "contexts": [{"name": "oracle", "context": {"cluster": "oracle", "user": "oracle"}}],
+            "clusters": [{"name": "oracle", "cluster": {"server": "https://127.0.0.1:6443"}}],
+            "users": [{"name": "oracle", "user": user}],
+        }
+        files = {CLIENT_CA: self._certificate, f"{pair}.crt": self._certificate, f"{pair}.key": self._key}
+        files |= {KUBECONFIG: json.dumps(kubeconfig), "/dev/kmsg": "", "/dev/null": "", "/oracle/kubelet": ""}
+        for name, text in files.items():
+            path = root / name.lstrip("/")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+        for name in ("oracle/lib", "run/containerd", "sys", "proc", "tmp", "var/log", "usr/libexec"):
+            (root / name).mkdir(parents=True, exist_ok=True)
+        for name, target in {"lib": "oracle/lib", "lib64": "oracle/lib/x86_64-linux-gnu", "var/run": "/run"}.items():
+            if name != "var/run" or not os.path.lexists(root / name):
+                (root / name).unlink(missing_ok=True)
+                (root / name).symlink_to(target)
+        for path in [root, *root.rglob("*")]:
+            os.lchown(path, NOBODY, NOBODY)
+
+
+def _log_until_started(process):
+    lines = []
+    for line in process.stdout:
+        lines.append(line)
+        if "Started kubelet" in line:
+            return "".join(lines)
+    status = process.wait()
+    # Anything but the kubelet's own refusal (1, klog's 255) or a Go panic (2) is no verdict.
+    if status not in (1, 2, 255) or not re.search(r"\b[EF]\d{4} |Error: |\"ts\":|panic: ", "".join(lines)):
+        raise RuntimeError(f"the kubelet gave no verdict (status {status}):\n{''.join(lines[-20:])}")
+    return "".join(lines)
+
+
+def _logged_settings(log):
+    """The entry is indented JSON in the text format, and part of a line in the JSON format."""
+    found = re.search(r'"KubeletConfiguration"(?: configuration=<\s*|,"v":\d+,"configuration":)', log)
+    return json.JSONDecoder().raw_decode(log, found.end())[0] if found else None
