@@ -133,8 +133,9 @@ class CommandLine:
             value_span = word.span.sub(2 + word.text.startswith("=", 2)) if word.text[2:] else None
             use = use._replace(name=short, name_span=word.span.sub(0, 2), value_span=value_span)
         elif not is_long or name not in self._types:
-            self.unknown.append(self._with_likely_value(use))
-            return self.unknown[-1]
+            use = self._with_likely_value(use)
+            self.unknown += [] if word.conditional else [use]
+            return use
         use = self._with_value(use, self._types[use.name])
         self.uses.append(use)
         self._by_name.setdefault(use.name, []).append(use)

@@ -1,0 +1,210 @@
+"""The kubelet's config file and drop-ins: what stops it, and what it silently passes over."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from nodelint.checks.kubelet.shared import EXITS, fix, name_severity, problems, refusal, respelling
+from nodelint.checks.rule import rule
+from nodelint.core.edits import MakeFolder, Rename
+from nodelint.core.findings import Finding, Fix, Severity
+from nodelint.core.items import Item
+from nodelint.core.values import spell
+from nodelint.formats import yaml_edit
+from nodelint.formats.decode import describe
+from nodelint.models.kubelet import mending
+from nodelint.models.kubelet.files import DROP_IN_VARIABLE
+from nodelint.models.kubelet.ignored import IgnoredKey, ignored_keys
+from nodelint.models.node import Node
+
+
+@rule("kubelet-config-unreadable", Severity.ERROR, hides=True)
+def config_unreadable(node: Node) -> Iterator[Finding]:
+    """The kubelet's config file or a drop-in is missing, empty, unparsable or of the wrong kind.
+
+    The kubelet exits with `failed to load kubelet config file` or `failed to merge kubelet configs`. Each file needs
+    `apiVersion: kubelet.config.k8s.io/v1beta1` and `kind: KubeletConfiguration`. One that begins with `{` must be
+    strict JSON.
+
+    Fix safety: safe for adding those two lines to a drop-in, or to a file that has only the kubelet's fields, and for
+    single quotes round a Windows path. Unsafe for changing the kind or version that a file states.
+
+    Source: https://kubernetes.io/docs/tasks/administer-cluster/kubelet-config-file/
+    """
+    files = node.kubelet.config_files
+    for problem in problems(node, "config"):
+        remedy = respelling(node, problem, safe_for_case=True)
+        document = next((one for one in files.documents if one.file.name == problem.subject), None)
+        if document and (edits := mending.requote_paths(document)):
+            remedy = fix("put the path in single quotes, where a backslash is no escape", edits, safe=True)
+        elif document and problem.culprit is document.root:
+            is_meant = document is not files.main or bool(document.decoded and not document.decoder.unknown)
+            edits = mending.add_header(document) if is_meant or document.decoded else []
+            remedy = fix("add apiVersion and kind", edits, safe=is_meant) if edits else None
+        yield refusal(node, problem, remedy)
+
+
+@rule("kubelet-config-dir", Severity.ERROR)
+def config_dir(node: Node) -> Iterator[Finding]:
+    """--config-dir names a folder that is not there, or the kubelet is too old to take the flag by itself.
+
+    It exits with `failed to walk through kubelet dropin directory`. 1.28 and 1.29 also want the environment variable
+    KUBELET_CONFIG_DROPIN_DIR_ALPHA.
+
+    Fix safety: safe. An empty folder changes no setting.
+
+    Source: https://kubernetes.io/docs/tasks/administer-cluster/kubelet-config-file/#kubelet-conf-d
+    """
+    for problem in problems(node, "config-dir"):
+        if problem.subject == DROP_IN_VARIABLE:
+            yield refusal(node, problem, hint=f"add Environment={DROP_IN_VARIABLE}=1 to its unit")
+        else:
+            yield refusal(node, problem, fix(f"create {problem.subject}", [MakeFolder(problem.subject)], safe=True))
+
+
+@rule("kubelet-wrong-type", Severity.ERROR, hides=True)
+def wrong_type(node: Node) -> Iterator[Finding]:
+    """A field of the kubelet's config has a value of the wrong type.
+
+    The kubelet exits with `cannot unmarshal`. A reservation is a string, so `cpu: 1` needs quotes; `maxPods: "110"`
+    must not have them; a duration needs a unit, even for 0.
+
+    Fix safety: safe where quotes are added or removed, `0` becomes `0s`, or a lone value becomes a list of one.
+
+    Source: https://kubernetes.io/docs/reference/config-api/kubelet-config.v1beta1/
+    """
+    for path, item, expected in node.kubelet.config.wrong_types:
+        field, meant = ".".join(path), mending.retyped(item, expected)
+        wanted = "a duration with a unit, such as 30s" if "duration" in str(expected)[:12] else describe(expected)
+        written = f"the {item.kind} {item.span.text}" if item.span and item.scalar is not None else _kind_in_words(item)
+        remedy = None if meant is None else fix(f"write {_literal(meant)}", yaml_edit.replace(item, meant), safe=True)
+        message = f"{field} is {written}, and must be {wanted}; the kubelet cannot unmarshal it, and exits"
+        yield Finding(message, f"{_file_of(item)} {field}", item.span, fix=remedy)
+
+
+def _kind_in_words(item: Item) -> str:
+    return "empty" if item.kind == "null" else f"a {item.kind}"
+
+
+def _literal(value: Any) -> str:
+    return f'"{value}"' if isinstance(value, str) else spell(value)
+
+
+def _file_of(item: Item) -> str:
+    return item.span.source.name if item.span else ""
+
+
+@rule("kubelet-ignored-field", Severity.WARNING)
+def ignored_field(node: Node) -> Iterator[Finding]:
+    """A key in the kubelet's config is no field of this version, so it has no effect.
+
+    The name may be misspelt, in the wrong letter case, at the wrong depth or from a later release. The kubelet logs
+    one line for the main file and nothing for a drop-in. Up to 1.31 it also ignores `resolvConf` in a drop-in.
+
+    Fix safety: unsafe. A setting that never applied begins to.
+
+    Source: https://kubernetes.io/docs/reference/config-api/kubelet-config.v1beta1/
+    """
+    for key in ignored_keys(node.kubelet):
+        yield Finding(
+            f"{key.field} in {key.document.file.name} is ignored, since {key.why}",
+            f"{key.document.file.name} {key.field}",
+            key.member.key_span,
+            fix=_apply(node, key),
+            severity=name_severity(node),
+        )
+
+
+def _apply(node: Node, key: IgnoredKey) -> Fix | None:
+    main, parent = node.kubelet.config_files.main, key.document.written(key.path)
+    if key.meant is None or parent is None:
+        return None
+    if key.meant[:-1] == key.path and key.meant[-1] != key.member.key:
+        is_taken = parent.member(key.meant[-1]) is not None
+        return None if is_taken else fix(f"rename it to {key.meant[-1]}", yaml_edit.rename(key.member, key.meant[-1]))
+    target = main if key.meant == (*key.path, key.member.key) else key.document
+    if target is None or (target is key.document and target.root.get(*key.meant)):
+        return None
+    edits = yaml_edit.remove(parent, key.member) + yaml_edit.set_value(target.root, key.meant, key.member.value.plain())
+    return fix(f"move it to {'.'.join(key.meant)} in {target.file.name}", edits)
+
+
+@rule("kubelet-duplicate-key", Severity.ERROR)
+def duplicate_key(node: Node) -> Iterator[Finding]:
+    """A key stands twice in the kubelet's config.
+
+    In the main file the last one replaces the first, whole, and this is a warning. In a drop-in the kubelet exits
+    with `already set in map`. A script that appends to the file is the usual cause.
+
+    Fix safety: unsafe, but for a drop-in that says the same thing twice. Mappings are merged; else the last stays.
+
+    Source: https://kubernetes.io/docs/tasks/administer-cluster/kubelet-config-file/
+    """
+    files = node.kubelet.config_files
+    for document in files.documents:
+        is_fatal = document is not files.main
+        for repeat in document.repeats():
+            field, is_same = ".".join(repeat.path), repeat.lost.value.plain() == repeat.winner.value.plain()
+            # To override what << brings in is sound YAML, though the strict parser refuses it.
+            if repeat.lost.value.shared and not is_fatal:
+                continue
+            merges = document.is_json and repeat.lost.value.kind == "mapping"
+            outcome = EXITS if is_fatal else "the two are merged" if merges else "the first is ignored"
+            edits = mending.merge_repeat(document, repeat)
+            yield Finding(
+                f"{field} is a duplicate key in {document.file.name}; {outcome}",
+                f"{document.file.name} {field}",
+                repeat.winner.key_span,
+                related=[(repeat.lost.key_span, "first set here")],
+                fix=fix(f"keep one {field}", edits, safe=is_fatal and is_same) if edits else None,
+                severity=Severity.ERROR if is_fatal else Severity.WARNING,
+            )
+
+
+@rule("kubelet-second-document", Severity.WARNING)
+def second_document(node: Node) -> Iterator[Finding]:
+    """The kubelet's config holds a second YAML document, which is never read.
+
+    Fix safety: unsafe. It joins the two documents, and what the second sets begins to apply.
+
+    Source: https://kubernetes.io/docs/tasks/administer-cluster/kubelet-config-file/
+    """
+    for document in node.kubelet.config_files.documents:
+        if marker := document.further_document:
+            keys, edits = mending.join_documents(document, marker)
+            sets = f", which sets {', '.join(keys[:5])}," if keys else ""
+            yield Finding(
+                f"the second YAML document in {document.file.name}{sets} is ignored, since only the first is read",
+                document.file.name,
+                marker,
+                fix=fix("join the two documents", edits) if edits else None,
+            )
+
+
+@rule("kubelet-drop-in-ignored", Severity.WARNING)
+def drop_in_ignored(node: Node) -> Iterator[Finding]:
+    """A file in --config-dir is skipped, since its name does not end in `.conf`.
+
+    Backups and editors' files are not reported. A `--config-dir` that is itself a link is not entered at all.
+
+    Fix safety: unsafe. It renames the file, whose settings begin to apply.
+
+    Source: https://kubernetes.io/docs/tasks/administer-cluster/kubelet-config-file/#kubelet-conf-d
+    """
+    files = node.kubelet.config_files
+    for path in files.ignored:
+        stem, suffix = posixpath.splitext(path)
+        if path == files.folder.value:
+            message = (
+                f"--config-dir {path} is a link or a file, which the kubelet does not enter, so no drop-in is read"
+            )
+            yield Finding(message, path, files.folder.span, hint="name the folder itself")
+        elif files.holds_settings(path) and re.fullmatch(r"(?i)(\.(ya?ml|json|conf|config|cfg|cnf|txt))?", suffix):
+            name = stem if stem.endswith(".conf") else f"{stem}.conf"
+            remedy = None if files.has(name) else fix(f"rename it to {posixpath.basename(name)}", [Rename(path, name)])
+            yield Finding(
+                f"the drop-in {path} is ignored, since its name does not end in .conf", path, path, fix=remedy
+            )

@@ -1,0 +1,121 @@
+"""Reservations, eviction thresholds, and the CPU and memory managers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from nodelint.checks.kubelet.shared import fix, problems, refusal, respelling
+from nodelint.checks.rule import rule
+from nodelint.core.findings import Finding, Severity
+from nodelint.models.kubelet.flag_values import render
+from nodelint.models.node import Node
+
+
+@rule("kubelet-invalid-reservation", Severity.ERROR)
+def invalid_reservation(node: Node) -> Iterator[Finding]:
+    """kubeReserved or systemReserved has an unknown resource, or an amount that is no quantity.
+
+    The kubelet exits with `value failed to parse`. The resources are `cpu`, `memory`, `ephemeral-storage` and `pid`.
+    `Gi` and `G` are units; `GB` and `gi` are not.
+
+    Fix safety: unsafe. `GB` becomes `Gi`, though `G` may have been meant.
+
+    Source: https://kubernetes.io/docs/tasks/administer-cluster/reserve-compute-resources/
+    """
+    for problem in problems(node, "reservation"):
+        yield refusal(node, problem, respelling(node, problem, safe_for_case=False))
+
+
+@rule("kubelet-invalid-eviction", Severity.ERROR)
+def invalid_eviction(node: Node) -> Iterator[Finding]:
+    """An eviction setting has an unknown signal or a bad amount, or a soft threshold has no grace period.
+
+    The kubelet exits with `unsupported eviction signal` or `grace period must be specified`.
+
+    Fix safety: safe for letter case alone. Any other respelling is unsafe.
+
+    Source: https://kubernetes.io/docs/concepts/scheduling-eviction/node-pressure-eviction/
+    """
+    for problem in problems(node, "eviction"):
+        yield refusal(node, problem, respelling(node, problem, safe_for_case=True))
+
+
+@rule("kubelet-eviction-defaults-lost", Severity.WARNING)
+def eviction_defaults_lost(node: Node) -> Iterator[Finding]:
+    """Setting any hard eviction threshold switches all the default ones off.
+
+    Without `nodefs.available` a full disk evicts nothing, which is a warning; the loss of another is info. From 1.33,
+    `mergeDefaultEvictionSettings: true` in the main file keeps them. A threshold of `0%` says that none is wanted.
+
+    Fix safety: unsafe. It writes the lost defaults out, and pods may then be evicted.
+
+    Source: https://kubernetes.io/docs/concepts/scheduling-eviction/node-pressure-eviction/#hard-eviction-thresholds
+    """
+    kubelet = node.kubelet
+    if lost := kubelet.lost_thresholds:
+        is_disk = "nodefs.available" in lost
+        outcome = "a full disk evicts no pod" if is_disk else "no pod is evicted for them"
+        edits = kubelet.set_all({("evictionHard", signal): amount for signal, amount in lost.items()})
+        yield Finding(
+            f"{kubelet.config.name('evictionHard')} drops the defaults {render(lost, 'thresholds')}, so {outcome}",
+            "evictionHard",
+            kubelet.setting("evictionHard").span,
+            fix=fix("write the default thresholds out", edits),
+            severity=Severity.WARNING if is_disk else Severity.INFO,
+        )
+
+
+@rule("kubelet-millibytes", Severity.WARNING)
+def millibytes(node: Node) -> Iterator[Finding]:
+    """An amount of memory or disk ends in `m`, which means thousandths of a byte.
+
+    The kubelet accepts `memory: 500m`, and reserves half a byte.
+
+    Fix safety: unsafe. It writes `Mi`, so the amount begins to count.
+
+    Source: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/#meaning-of-memory
+    """
+    for problem in node.kubelet.doubtful("millibytes"):
+        remedy = respelling(node, problem, safe_for_case=False)
+        yield Finding(problem.reason, problem.subject, problem.at, fix=remedy)
+
+
+@rule("kubelet-manager-policy", Severity.ERROR)
+def manager_policy(node: Node) -> Iterator[Finding]:
+    """The CPU, memory or topology manager lacks what its policy needs.
+
+    The `static` CPU policy needs reserved CPU. The `Static` memory policy needs `reservedMemory` equal to both
+    reservations and the hard eviction threshold together. Each option must exist, with its gate on.
+
+    Source: https://kubernetes.io/docs/tasks/administer-cluster/cpu-management-policies/
+    """
+    for problem in problems(node, "manager"):
+        yield refusal(node, problem)
+
+
+@rule("kubelet-stale-checkpoint", Severity.ERROR, os="linux")
+def stale_checkpoint(node: Node) -> Iterator[Finding]:
+    """The CPU or memory manager's checkpoint was written under another policy, or is corrupt.
+
+    The kubelet exits with `differs from state checkpoint policy` or `could not restore state from checkpoint`. There
+    is no fix: drain the node, then delete the checkpoint, or running pods lose the CPUs that they were given.
+
+    Source: https://kubernetes.io/docs/tasks/administer-cluster/cpu-management-policies/#changing-the-cpu-manager-policy
+    """
+    for problem in node.kubelet.doubtful("checkpoint"):
+        yield refusal(node, problem, hint=f"drain the node, delete {problem.subject}, and restart the kubelet")
+
+
+@rule("kubelet-reserved-cgroup", Severity.ERROR, os="linux")
+def reserved_cgroup(node: Node) -> Iterator[Finding]:
+    """A reservation is enforced on a cgroup that nothing creates.
+
+    The kubelet does not create it, and exits with `Failed to enforce Kube Reserved Cgroup Limits`. Under the systemd
+    driver the cgroup must be a slice: `/runtime` means `runtime.slice`. It is an error where the name cannot be a
+    slice's, and a warning where no unit or command on the node mentions it.
+
+    Source: https://kubernetes.io/docs/tasks/administer-cluster/reserve-compute-resources/#enforcing-node-allocatable
+    """
+    for problem in node.kubelet.doubtful("no-slice", "absent-cgroup"):
+        finding = refusal(node, problem, hint="run the daemons in that slice with Slice=, or enforce only pods")
+        yield finding._replace(severity=Severity.ERROR if problem.kind == "no-slice" else Severity.WARNING)

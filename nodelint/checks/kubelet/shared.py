@@ -1,0 +1,52 @@
+"""How the kubelet's rules word a finding and a fix."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from nodelint.core.edits import Edit
+from nodelint.core.findings import Finding, Fix, Severity
+from nodelint.core.items import Member
+from nodelint.models.kubelet.problem import Problem
+from nodelint.models.node import Node
+
+EXITS = "the kubelet exits"
+
+
+def fix(title: str, edits: Sequence[Edit], safe: bool = False, note: str = "") -> Fix:
+    return Fix(title, edits, safe, restart=("kubelet",), note=note)
+
+
+def name_severity(node: Node) -> Severity:
+    """A name that the tables lack may well exist in a release that they do not describe."""
+    return Severity.INFO if node.kubelet.tables.release.beyond_tables else Severity.ERROR
+
+
+def problems(node: Node, *kinds: str) -> Iterator[Problem]:
+    """Less those that follow from one flag having swallowed another, which has a rule of its own."""
+    arguments = node.kubelet.arguments
+    for problem in node.kubelet.problems:
+        if problem.kind in kinds and not arguments.is_mangled(arguments.word_at(problem.at)):
+            yield problem
+
+
+def refusal(node: Node, problem: Problem, remedy: Fix | None = None, hint: str = "") -> Finding:
+    """The finding for a reason for which the kubelet exits."""
+    message = f"{problem.reason}; {EXITS}"
+    if node.kubelet.arguments.has_quotes(problem.at):
+        message += ". The quotes reach it as part of the value, since no shell takes them off"
+        remedy = None
+    places = [place for place in (problem.at, *problem.related) if place] or node.kubelet.files[:1]
+    related = [(place, "also decides this") for place in places[1:]]
+    hint = hint or (f"did you mean {problem.meant}?" if problem.meant and not remedy else "")
+    return Finding(message, problem.subject, places[0] if places else None, related=related, fix=remedy, hint=hint)
+
+
+def respelling(node: Node, problem: Problem, safe_for_case: bool) -> Fix | None:
+    """Writes what was most likely meant."""
+    culprit, meant = problem.culprit, problem.meant
+    if culprit is None or meant is None:
+        return None
+    written = culprit.key if isinstance(culprit, Member) else str(culprit.scalar)
+    is_safe = safe_for_case and written.lower() == meant.lower()
+    return fix(f"write {meant} for {written}", node.kubelet.editor.replace(culprit, meant), is_safe)

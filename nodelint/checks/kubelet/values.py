@@ -1,0 +1,95 @@
+"""Values that the kubelet refuses once it has merged its configuration."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from nodelint.checks.kubelet.shared import fix, problems, refusal, respelling
+from nodelint.checks.rule import rule
+from nodelint.core.findings import Finding, Severity
+from nodelint.models.node import Node
+
+
+@rule("kubelet-invalid-setting", Severity.ERROR)
+def invalid_setting(node: Node) -> Iterator[Finding]:
+    """A setting is out of range, none of its choices, or at odds with another.
+
+    The kubelet exits, mostly with `invalid configuration`. Defaults count too: lowering only
+    `imageGCHighThresholdPercent` to 80 or less meets the default of the low threshold.
+
+    Source: https://github.com/kubernetes/kubernetes/blob/master/pkg/kubelet/apis/config/validation/validation.go
+    """
+    for problem in problems(node, "invalid"):
+        yield refusal(node, problem)
+
+
+@rule("kubelet-missing-file", Severity.ERROR)
+def missing_file(node: Node) -> Iterator[Finding]:
+    """The kubelet's kubeconfig, client CA or serving certificate is not there.
+
+    It exits with `unable to load client CA file` or `invalid kubeconfig`. A missing kubeconfig is no fault while the
+    bootstrap one exists, and neither is a file that joining the cluster will write.
+
+    Source: https://kubernetes.io/docs/reference/access-authn-authz/kubelet-tls-bootstrapping/
+    """
+    for problem in problems(node, "missing-file"):
+        yield refusal(node, problem)
+
+
+@rule("kubelet-cgroup-v1", Severity.ERROR, os="linux")
+def cgroup_v1(node: Node) -> Iterator[Finding]:
+    """The host has cgroup v1, and the kubelet is set, or by default, to refuse that.
+
+    `failCgroupV1` is true by default from 1.35, and the kubelet exits with `configured to not run on a host using
+    cgroup v1`. `LimitedSwap` and `singleProcessOOMKill: false` need cgroup v2 too.
+
+    Fix safety: unsafe. `failCgroupV1: false` keeps the node on a mode that upstream is removing; better boot it with
+    `systemd.unified_cgroup_hierarchy=1`.
+
+    Source: https://kubernetes.io/docs/concepts/architecture/cgroups/
+    """
+    for problem in problems(node, "cgroup-v1"):
+        is_switch = problem.subject == "failCgroupV1"
+        remedy = fix("set failCgroupV1: false", node.kubelet.set("failCgroupV1", False)) if is_switch else None
+        yield refusal(node, problem, remedy, hint="boot the host with cgroup v2")
+
+
+@rule("kubelet-credential-provider", Severity.ERROR)
+def credential_provider(node: Node) -> Iterator[Finding]:
+    """An image credential provider is incomplete.
+
+    The kubelet exits with `Failed to register CRI auth plugins`. It needs the config file, the folder of programs,
+    and in that an executable with exactly each provider's name.
+
+    Source: https://kubernetes.io/docs/tasks/administer-cluster/kubelet-credential-provider/
+    """
+    for problem in problems(node, "provider"):
+        yield refusal(node, problem)
+
+
+@rule("kubelet-cloud-provider", Severity.ERROR)
+def cloud_provider(node: Node) -> Iterator[Finding]:
+    """--cloud-provider names a provider that is no longer built into the kubelet.
+
+    `aws` went in 1.27, and the others are disabled from 1.29. The value must be `external`, and the cluster then
+    needs that cloud's controller manager, so there is no fix on the node alone.
+
+    Source: https://kubernetes.io/docs/tasks/administer-cluster/running-cloud-controller/
+    """
+    for problem in problems(node, "cloud-provider"):
+        yield refusal(node, problem, hint="run a cloud controller manager, and pass --cloud-provider=external")
+
+
+@rule("kubelet-unknown-cgroup-driver", Severity.WARNING, os="linux")
+def unknown_cgroup_driver(node: Node) -> Iterator[Finding]:
+    """cgroupDriver is neither `systemd` nor `cgroupfs`.
+
+    The kubelet does not validate it, and uses cgroupfs for anything but exactly `systemd`.
+
+    Fix safety: unsafe. Pods must be re-created when the driver changes.
+
+    Source: https://kubernetes.io/docs/setup/production-environment/container-runtimes/#cgroup-drivers
+    """
+    for problem in node.kubelet.doubtful("cgroup-driver"):
+        remedy = respelling(node, problem, safe_for_case=False)
+        yield Finding(problem.reason, problem.subject, problem.at, fix=remedy)

@@ -1,0 +1,146 @@
+"""Command lines that fall into other words than their author meant."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from nodelint.checks.kubelet.shared import EXITS, fix
+from nodelint.checks.rule import rule
+from nodelint.core.edits import Edit, Splice
+from nodelint.core.findings import Finding, Fix, Severity
+from nodelint.core.values import spell
+from nodelint.core.words import Word
+from nodelint.formats.pflag import Stray
+from nodelint.models.kubelet import strays
+from nodelint.models.kubelet.arguments import Swallowed
+from nodelint.models.node import Node
+
+
+@rule("kubelet-flag-dashes", Severity.ERROR, hides=True)
+def flag_dashes(node: Node) -> Iterator[Finding]:
+    """A flag begins with one dash, three, or a typographic dash from a web page.
+
+    The kubelet exits with `unknown shorthand flag`, `bad flag syntax` or `unknown command`.
+
+    Fix safety: safe. It writes two hyphens.
+
+    Source: https://github.com/spf13/pflag#command-line-flag-syntax
+    """
+    arguments = node.kubelet.arguments
+    for word in arguments.refused_words:
+        if name := arguments.behind_wrong_dashes(word):
+            written = word.span.sub(0, len(word.text.partition("=")[0]))
+            remedy = fix(f"write --{name}", [Splice(written, f"--{name}")], safe=True)
+            message = f"{written.text} has the wrong dashes for --{name}, so it is no flag; {EXITS}"
+            yield Finding(message, name, written, fix=remedy)
+
+
+@rule("kubelet-stray-argument", Severity.ERROR, hides=True)
+def stray_argument(node: Node) -> Iterator[Finding]:
+    """The kubelet gets a word that is neither a flag nor a flag's value.
+
+    It exits with `unknown command`. A boolean flag takes its value only after `=`. No shell reads a unit or an
+    environment file, so a `#` after a value, a `$VARIABLE` inside one and curly quotes all reach the kubelet.
+
+    Fix safety: safe for joining a boolean with `=`, moving a comment to its own line and removing curly quotes.
+    Unsafe for writing out a variable.
+
+    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.exec.html#EnvironmentFile=
+    """
+    arguments = node.kubelet.arguments
+    for stray in arguments.strays:
+        word = stray.words[0]
+        if not arguments.behind_wrong_dashes(word) and not arguments.is_mangled(word):
+            why, remedy = _explain(node, stray)
+            message = f"{why}, so the kubelet exits with: unknown command {spell(word.text)}"
+            yield Finding(message, word.text, word.span, fix=remedy)
+
+
+def _explain(node: Node, stray: Stray) -> tuple[str, Fix | None]:
+    word, before, launch = stray.words[0], stray.after, node.kubelet.launch
+    variable = strays.variable_holding(launch, word)
+    place = f" in {variable}" if variable else ""
+    if word.text.startswith("#"):
+        edits = strays.move_comment(launch, word)
+        remedy = fix("move the comment to a line of its own", edits, safe=True) if edits else None
+        return f"a comment{place} is passed on as arguments", remedy
+    if word.text.startswith("$"):
+        edits = strays.write_out(launch, word)
+        remedy = fix(f"write out the value of {word.text}", edits) if edits else None
+        return f"the variable {word.text}{place} is never expanded", remedy
+    if edits := strays.straighten(launch, word):
+        return f"curly quotes{place} are no quotes", fix("remove the curly quotes", edits, safe=True)
+    if before and before.value_span is None and before.value and (value := strays.boolean_meant(word)):
+        edits = [Splice(before.name_span.after, f"={value}"), *word.remove()]
+        why = f"the boolean flag --{before.name} takes a value only after ="
+        return why, fix(f"write --{before.name}={value}", edits, safe=True)
+    following = f" after --{before.name}" if before else ""
+    return f"the word {spell(word.text)}{following}{place} is no flag", None
+
+
+@rule("kubelet-unsplit-variable", Severity.ERROR, os="linux", hides=True)
+def unsplit_variable(node: Node) -> Iterator[Finding]:
+    """ExecStart= has `${VARIABLE}` where it needs `$VARIABLE`.
+
+    systemd never splits the form with braces. Several flags become one argument, and an empty variable becomes an
+    empty argument. The kubelet then exits, or takes the other flags as part of the first one's value.
+
+    Fix safety: safe where the kubelet cannot start as it is. Otherwise unsafe, since lost flags begin to apply.
+
+    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.service.html#Command%20lines
+    """
+    for word, reference in node.kubelet.arguments.unsplit.items():
+        is_fatal, name = _is_refused(node, word), reference.text.strip("${}")
+        passed = f"{word.text} as one argument" if word.text else "an empty argument"
+        outcome = EXITS if is_fatal else "only its first flag is read"
+        yield Finding(
+            f"{reference.text} is never split, and passes {passed}; {outcome}",
+            name,
+            reference,
+            related=[(word.span if word.text else None, "its value")],
+            fix=fix(f"write ${name}", [Splice(reference, f"${name}")], safe=is_fatal),
+            severity=Severity.ERROR if is_fatal else Severity.WARNING,
+        )
+
+
+@rule("kubelet-swallowed-flag", Severity.ERROR, hides=True)
+def swallowed_flag(node: Node) -> Iterator[Finding]:
+    """One flag has become part of another's value.
+
+    A blank is missing, quotes join the two, or the first has no value and takes the next word. Where any text will
+    do as that value, the kubelet starts without the second flag, and this is a warning.
+
+    Fix safety: unsafe. The lost flag begins to apply.
+
+    Source: https://github.com/spf13/pflag#command-line-flag-syntax
+    """
+    arguments = node.kubelet.arguments
+    for swallowed in arguments.swallowed:
+        use, lost = swallowed.use, swallowed.name
+        if use.words[-1] not in arguments.unsplit:
+            is_fatal = _is_refused(node, use.words[-1])
+            outcome = f"that is invalid, and {EXITS}" if is_fatal else f"--{lost} is lost"
+            yield Finding(
+                f"--{use.name} takes --{lost} as part of its value {use.text}; {outcome}",
+                f"{use.name} {lost}",
+                swallowed.rest,
+                fix=fix(f"pass --{lost} as an argument of its own", _set_apart(swallowed)),
+                severity=Severity.ERROR if is_fatal else Severity.WARNING,
+            )
+
+
+def _is_refused(node: Node, word: Word) -> bool:
+    arguments = node.kubelet.arguments
+    if word in arguments.refused_words or any(use.error and word in use.words for use in arguments.uses):
+        return True
+    return any(arguments.word_at(problem.at) is word for problem in node.kubelet.problems)
+
+
+def _set_apart(swallowed: Swallowed) -> list[Edit]:
+    use, rest = swallowed.use, swallowed.rest
+    kept = use.text[: len(use.text) - len(rest.text)].rstrip()
+    if not kept and len(use.words) > 1:
+        return [Splice(use.name_span.after, "=")]
+    tail = (use.value_span or rest).sub(len(kept))
+    return [Splice(tail, ""), *use.words[-1].insert_after(*re.split(r"\s+", rest.text.strip()))]

@@ -1,0 +1,154 @@
+"""The effective KubeletConfiguration: flags over drop-ins over the main file over the defaults."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from nodelint.core.items import Item, merge
+from nodelint.core.unknown import holds_unknown
+from nodelint.core.values import UNKNOWN, Setting, spell
+from nodelint.formats.decode import WrongType
+from nodelint.models.kubelet.arguments import Arguments
+from nodelint.models.kubelet.files import ConfigFiles
+from nodelint.models.kubelet.gates import Gates
+from nodelint.models.kubelet.layering import Layering, nest
+
+if TYPE_CHECKING:
+    from nodelint.models.node import Node
+
+
+class Config:
+    """Fields are named by their dotted path."""
+
+    def __init__(self, node: Node, arguments: Arguments, files: ConfigFiles) -> None:
+        self.tables = arguments.tables
+        self._arguments = arguments
+        self._files = files
+        flag_gates = arguments.item("feature-gates")
+        layering = Layering(self.tables, flag_gates)
+        if files.main and files.main.decoded:
+            layering.start_with(files.main.decoded, lambda path: _beside(node, files.config.value, path))
+        else:
+            layering.start_without_file()
+        if files.folder.value:
+            layering.apply([drop_in for drop_in in files.drop_ins if drop_in.decoded])
+        self.wrong_types: list[WrongType] = [*(files.main.decoder.wrong if files.main else ()), *layering.wrong]
+        self.from_files = layering.values
+        self._values = dict(layering.values)
+        for path, flag in self.tables.flag_of.items():
+            if (item := arguments.item(flag)) and not (self.tables.flags[flag]["type"] == "ip" and not item.scalar):
+                self._values[path] = self._flag_over(path, item)
+        self.gates = Gates(self.tables, self._values.get("featureGates"))
+
+    @cached_property
+    def is_base_known(self) -> bool:
+        """Whether it is known what lies under the drop-ins: the main file, or that there is none."""
+        launch = self._arguments.launch
+        return not launch.pending and (not self._files.is_main_unseen if self._files.config.value else launch.complete)
+
+    @cached_property
+    def are_files_known(self) -> bool:
+        """Whether nothing unseen can lie over the files that were read."""
+        flags = (name for name in ("config", "config-dir") if name in self.tables.flags)
+        return not self._files.are_drop_ins_unseen and all(map(self._arguments.is_known, flags))
+
+    def is_known(self, path: str) -> bool:
+        return self._is_settled(path) and not (path in self._values and holds_unknown(self._values[path].plain()))
+
+    def _is_settled(self, path: str) -> bool:
+        """Whether every layer that could set a field is in sight."""
+        flag = self.tables.flag_of.get(path)
+        if flag and not self._arguments.is_known(flag):
+            return False
+        if flag and self._arguments.uses_of(flag) and path != "featureGates":
+            return True
+        if not self.are_files_known or any(
+            f"{path}.".startswith(one) or one.startswith(f"{path}.") for one in self._bad
+        ):
+            return False
+        item = self._values.get(path)
+        return self.is_base_known or bool(item and item.span and item.kind != "mapping")
+
+    def item(self, path: str) -> Item | None:
+        """A field's value; None if that is unknown, or if this release has no such field."""
+        if path in self.tables.leaves or path in self.tables.flag_of:
+            return (self._values.get(path) or Item.of(self.tables.zero(path))) if self.is_known(path) else None
+        parent, _, key = path.rpartition(".")
+        if parent in self.tables.leaves:
+            holder = self.item(parent)
+            return holder and holder.get(key)
+        inside = {leaf[len(path) + 1 :]: self.item(leaf) for leaf in self.tables.leaves if leaf.startswith(f"{path}.")}
+        known = {leaf: item for leaf, item in inside.items() if item}
+        return _struct(known) if inside and len(known) == len(inside) else None
+
+    def value(self, path: str) -> Any:
+        """The plain value; None if it is unknown."""
+        item = self.item(path)
+        return item.plain() if item else None
+
+    def setting(self, *path: str) -> Setting:
+        """A field, or an entry of a map. Its value is None if there is none."""
+        field, keys = self.split(path)
+        if field not in self.tables.fields and field not in self.tables.flag_of:
+            return Setting()
+        item = self._values.get(field) if keys and self._is_settled(field) else None
+        item = item if item and item.get(*keys) else self.item(field)
+        return Setting.of(item.get(*keys)) if item else UNKNOWN
+
+    def split(self, path: tuple[str, ...]) -> tuple[str, tuple[str, ...]]:
+        """The field that a path leads to, and the keys inside it."""
+        lengths = range(1, len(path) + 1)
+        length = next((length for length in lengths if ".".join(path[:length]) in self.tables.leaves), len(path))
+        return ".".join(path[:length]), path[length:]
+
+    def gate(self, name: str) -> Setting:
+        is_settled = "locked" in self.tables.gates.get(name, {"locked": True})
+        member = self.gates.members.get(name)
+        is_flagged = member is not None and member.value.style == "flag" and self._arguments.is_known("feature-gates")
+        return self.gates.setting(name) if is_settled or is_flagged or self.is_known("featureGates") else UNKNOWN
+
+    def name(self, path: str) -> str:
+        """What a message calls a field: with its flag, where that sets it."""
+        flag = self.tables.flag_of.get(path)
+        return f"{path} (--{flag})" if flag and self._arguments.uses_of(flag) else path
+
+    def shown(self, path: str) -> str:
+        """A field with its value, for a message."""
+        item = self.item(path) or Item.of(None)
+        return f"{self.name(path)} is {spell(item.plain())}{'' if item.span else ' by default'}"
+
+    @cached_property
+    def _bad(self) -> set[str]:
+        return {".".join(wrong.path[:4]) + "." for wrong in self.wrong_types[:200]}
+
+    def _flag_over(self, path: str, item: Item) -> Item:
+        earlier = self._values.get(path)
+        if earlier is None:
+            return item
+        if path == "featureGates":
+            return merge(earlier, item).but(overrode=earlier)
+        history = []
+        while item.overrode:
+            history.append(item)
+            item = item.overrode
+        item = item.but(overrode=earlier)
+        for later in reversed(history):
+            item = later.but(overrode=item)
+        return item
+
+
+def _beside(node: Node, config: str, path: str) -> str:
+    # On Windows, resolvConf takes this word in place of a file.
+    return path if node.is_windows and path == "Host" else node.tree.beside(config, path)
+
+
+def _struct(leaves: dict[str, Item]) -> Item:
+    """A struct stands where a value in it was last set, and overrode what its fields did."""
+    written = [item for item in leaves.values() if item.span]
+    span = next((item.span for item in written if item.style == "flag"), written[0].span if written else None)
+    history = None
+    for path, item in leaves.items():
+        if item.overrode and item.overrode.plain() != item.plain():
+            history = nest({path: item.overrode}).but(span=item.overrode.span, overrode=history)
+    return nest(leaves).but(span=span, overrode=history)

@@ -1,0 +1,147 @@
+"""Finds and reads the files behind --config and --config-dir."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from nodelint.core.values import Setting
+from nodelint.models.kubelet.arguments import QUOTES, Arguments
+from nodelint.models.kubelet.documents import HEADER, Document
+from nodelint.models.kubelet.problem import Problem
+
+if TYPE_CHECKING:
+    from nodelint.models.node import Node
+
+DROP_IN_VARIABLE = "KUBELET_CONFIG_DROPIN_DIR_ALPHA"
+_USUAL_CONFIGS = (
+    "/var/lib/kubelet/config.yaml",
+    "/etc/kubernetes/kubelet/config.json",
+    "/etc/kubernetes/kubelet/kubelet-config.json",
+    "/etc/kubernetes/kubelet-config.yaml",
+)
+
+
+class ConfigFiles:
+    def __init__(self, node: Node, arguments: Arguments) -> None:
+        self._node = node
+        self._arguments = arguments
+        self._tables = arguments.tables
+        # Where an unknown word follows these flags, the files that they name are still the likely ones.
+        self.config = Setting.of(arguments.item("config"))
+        self.folder = Setting.of(arguments.item("config-dir"))
+        self.main: Document | None = None
+        self.drop_ins: list[Document] = []
+        self.ignored: list[str] = []  # in the folder, with another suffix
+        self.problems: list[Problem] = []
+        self.is_main_unseen = False
+        self.are_drop_ins_unseen = False
+        if self.config.value:
+            self._read_main(self.config.value)
+        if self.folder.value:
+            self._read_folder(self.folder.value)
+
+    @property
+    def documents(self) -> list[Document]:
+        """In the order in which they apply."""
+        return [self.main, *self.drop_ins] if self.main else self.drop_ins
+
+    @property
+    def unused_config(self) -> str | None:
+        """A config file that lies where installers put theirs."""
+        return next((path for path in _USUAL_CONFIGS if self.holds_settings(path)), None)
+
+    def has(self, path: str) -> bool:
+        return self._node.tree.exists(path)
+
+    def holds_settings(self, path: str) -> bool:
+        """Whether a file that the kubelet does not read has any of its fields."""
+        tree = self._node.tree
+        keys = re.findall(r"(?m)(?:^|[{,])\s*\"?(\w+)\"?\s*:", tree.text(path)) if tree.is_file(path) else []
+        return any(key in self._tables.fields and key not in HEADER for key in keys)
+
+    def _read_main(self, path: str) -> None:
+        tree = self._node.tree
+        if tree.is_folder(path):
+            self._refuse("config", path, f"--config names {path}, which is a folder")
+        elif tree.is_absolute(path) and (file := tree.require(path)):
+            self.main = Document(file, self._tables.schema)
+            self.problems += self._faults(self.main)
+        elif self._is_missing(path):
+            self._refuse("config", path, f"--config names {path}, which does not exist")
+        self.is_main_unseen = self.main is None or self.main.decoded is None
+
+    def _read_folder(self, folder: str) -> None:
+        tree, launch = self._node.tree, self._arguments.launch
+        lacks_variable = DROP_IN_VARIABLE not in launch.environment and launch.complete
+        if lacks_variable and self._tables.has("drop-ins-need-variable"):
+            self._refuse("config-dir", DROP_IN_VARIABLE, f"--config-dir is given without {DROP_IN_VARIABLE} being set")
+        if not tree.is_absolute(folder) or not tree.exists(folder):
+            if self._is_missing(folder):
+                self._refuse("config-dir", folder, f"--config-dir names {folder}, which does not exist")
+            else:
+                self.are_drop_ins_unseen = True
+            return
+        # Go's walk does not enter a link, even at its start, unless the path ends in a slash.
+        is_entered = tree.is_folder(folder) and (folder.endswith("/") or tree.link_target(folder) is None)
+        for path in tree.walk(folder) if is_entered else [folder]:
+            if path.endswith(".conf"):
+                self._read_drop_in(path)
+            else:
+                self.ignored.append(path)
+        if self.drop_ins and not self._tables.has("drop-ins-are-modelled"):
+            self._node.skip(folder, f"the way in which kubelet {self._tables.release} merges drop-ins is not modelled")
+            self.are_drop_ins_unseen = True
+
+    def _read_drop_in(self, path: str) -> None:
+        file = self._node.tree.read(path)
+        if file:
+            self.drop_ins.append(Document(file, self._tables.schema))
+            self.problems += self._faults(self.drop_ins[-1])
+        elif self._node.missing(path) or self._node.tree.is_folder(path):
+            self.problems.append(Problem("config", path, f"the drop-in {path} is a link that leads to no file", path))
+        self.are_drop_ins_unseen |= file is None or self.drop_ins[-1].syntax_error is not None
+
+    def _is_missing(self, path: str) -> bool:
+        node = self._node
+        if is_missing(node, path):
+            return True
+        if not node.bootstrap.will_write(path) and not self._arguments.launch.pending:
+            node.skip(path, "the kubelet reads it, but it is not among the files that nodelint can see")
+        return False
+
+    def _refuse(self, flag: str, subject: str, reason: str) -> None:
+        if self._arguments.is_known(flag):
+            self.problems.append(Problem(flag, subject, reason, Setting.of(self._arguments.item(flag)).span))
+
+    def _faults(self, document: Document) -> Iterator[Problem]:
+        name, root, is_main = document.file.name, document.root, document is self.main
+        if error := document.syntax_error:
+            language = "JSON" if document.is_json else "YAML"
+            yield Problem("config", name, f"{name} cannot be parsed as {language}: {error}", error.span)
+        elif root.kind != "mapping":
+            fault = "is empty" if root.kind == "null" else f"holds a {root.kind}, not a mapping"
+            yield Problem("config", name, f"{name} {fault}, so it has no apiVersion and kind", name, culprit=root)
+        else:
+            yield from self._header_faults(document, is_main)
+        if not is_main and any(document.repeats()):
+            yield Problem("duplicate", name, f"the drop-in {name} has a duplicate key")
+
+    def _header_faults(self, document: Document, is_main: bool) -> Iterator[Problem]:
+        name = document.file.name
+        found = {key: document.header(key, any_case=is_main) for key in HEADER}
+        is_strict = is_main or self._tables.has("drop-ins-get-defaults-again")
+        for key, item in found.items():
+            if item and is_strict and item.scalar != HEADER[key]:
+                reason = f"{key} in {name} is {item.scalar}, and only {HEADER[key]} is read"
+                yield Problem("config", name, reason, item.span, culprit=item, meant=HEADER[key])
+                return
+        if absent := [key for key, item in found.items() if item is None]:
+            reason = f"{name} has no {' and no '.join(absent)}"
+            yield Problem("config", name, reason, document.file.span(0, 0), culprit=document.root)
+
+
+def is_missing(node: Node, path: str) -> bool:
+    """A relative path is not judged, since it depends on the working folder, unless quotes spoil an absolute one."""
+    return node.tree.is_absolute(path.lstrip(QUOTES)) and not node.kubelet.launch.pending and node.missing(path)

@@ -1,0 +1,24 @@
+"""A reason for which the kubelet exits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nodelint.core.findings import Where
+from nodelint.core.items import Item, Member
+
+
+class Problem(NamedTuple):
+    kind: str  # groups those that one rule reports
+    subject: str
+    reason: str  # names the setting and its value
+    at: Where = None
+    related: Sequence[Where] = ()
+    culprit: Item | Member | None = None  # the value or key at fault
+    meant: str | None = None  # what it was most likely meant to be
+
+
+def other_case(text: str, choices: Sequence[str]) -> str | None:
+    """The choice that differs from `text` only in letter case."""
+    return next((choice for choice in choices if choice.lower() == text.lower()), None)

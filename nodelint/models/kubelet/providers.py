@@ -1,0 +1,111 @@
+"""Image credential providers: their config, and their programs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from nodelint.core.findings import Where
+from nodelint.core.items import Item
+from nodelint.formats.decode import Type, describe
+from nodelint.models.kubelet.documents import Document
+from nodelint.models.kubelet.files import is_missing
+from nodelint.models.kubelet.problem import Problem
+
+if TYPE_CHECKING:
+    from nodelint.models.kubelet import Kubelet
+
+CONFIG_FLAG, FOLDER_FLAG = "image-credential-provider-config", "image-credential-provider-bin-dir"
+_VERSIONS = ("v1", "v1beta1", "v1alpha1")
+_TOKEN_GATE = "KubeletServiceAccountTokenForCredentialProviders"
+_PROVIDER = {
+    "name": "string",
+    "matchImages": ["string"],
+    "defaultCacheDuration": "*duration",
+    "apiVersion": "string",
+    "args": ["string"],
+    "env": [{"name": "string", "value": "string"}],
+}
+
+
+def problems(kubelet: Kubelet) -> Iterator[Problem]:
+    node, config, folder = kubelet.node, kubelet.flag(CONFIG_FLAG), kubelet.flag(FOLDER_FLAG)
+    if not config.value and not folder.value:
+        return
+    for name, setting, other in ((CONFIG_FLAG, config, folder), (FOLDER_FLAG, folder, config)):
+        if setting.known and not setting.value:
+            yield _problem(name, f"credential providers are configured without --{name}", other.span)
+        elif setting.value and is_missing(node, setting.value):
+            yield _problem(name, f"--{name} names {setting}, which does not exist", setting.span)
+    names: set[str] = set()
+    for document in _documents(kubelet, config.value) if config.value else ():
+        faults = list(_file_faults(kubelet, document))
+        yield from faults[:1]
+        providers = document.decoded.get("providers") if document.decoded and not faults else None
+        for provider in providers.items if providers else ():
+            name = provider.value("name") or ""
+            fault = "is listed twice" if name in names else _provider_fault(kubelet, provider, name, folder.value)
+            names.add(name)
+            if fault:
+                yield _problem(name, f"the credential provider {name} {fault}", provider.span)._replace(
+                    related=[folder.span]
+                )
+
+
+def _problem(subject: str, reason: str, at: Where) -> Problem:
+    return Problem("provider", subject, reason, at)
+
+
+def _documents(kubelet: Kubelet, path: str) -> Iterator[Document]:
+    tree = kubelet.node.tree
+    paths = [path]
+    if tree.is_folder(path) and kubelet.tables.has("providers-may-be-a-folder"):
+        paths = [f"{path}/{name}" for name in tree.names(path) if name.endswith((".json", ".yaml", ".yml"))]
+    provider: Type = {**_PROVIDER, **({"tokenAttributes": "any"} if _TOKEN_GATE in kubelet.tables.gates else {})}
+    for file in filter(None, map(tree.read, filter(tree.is_file, paths))):
+        yield Document(file, {"apiVersion": "string", "kind": "string", "providers": [provider]})
+
+
+def _file_faults(kubelet: Kubelet, document: Document) -> Iterator[Problem]:
+    name, root = document.file.name, document.root
+    lead = f"the credential provider config {name}"
+    if document.syntax_error:
+        yield _problem(name, f"{lead} cannot be parsed: {document.syntax_error}", document.syntax_error.span)
+    versions = [f"kubelet.config.k8s.io/{version}" for version in _VERSIONS]
+    if root.value("kind") != "CredentialProviderConfig" or root.value("apiVersion") not in versions:
+        yield _problem(name, f"{lead} must have kind CredentialProviderConfig and apiVersion {versions[0]}", name)
+    for path, item, expected in document.decoder.wrong:
+        yield _problem(name, f"in {lead}, {'.'.join(path)} must be {describe(expected)}", item.span)
+    if kubelet.tables.has("providers-are-strict"):
+        for unknown in document.decoder.unknown:
+            yield _problem(name, f"{lead} has the unknown field {unknown.member.key}", unknown.member.key_span)
+        for repeat in document.repeats():
+            yield _problem(name, f"{lead} has the duplicate key {repeat.winner.key}", repeat.winner.key_span)
+    if not root.value("providers"):
+        yield _problem(name, f"{lead} lists no providers", name)
+
+
+def _provider_fault(kubelet: Kubelet, provider: Item, name: str, folder: str | None) -> str:
+    if name in ("", ".", "..") or "/" in name or " " in name:
+        return "must have a name that is a file's, with no blank"
+    if absent := [key for key in ("apiVersion", "matchImages", "defaultCacheDuration") if not provider.value(key)]:
+        return f"has no {' and no '.join(absent)}"
+    if provider.value("apiVersion") not in [f"credentialprovider.kubelet.k8s.io/{version}" for version in _VERSIONS]:
+        return f"has the unsupported apiVersion {provider.value('apiVersion')}"
+    if provider.value("defaultCacheDuration").startswith("-"):
+        return "has a negative defaultCacheDuration"
+    if provider.value("tokenAttributes") is not None and kubelet.gate(_TOKEN_GATE).value is False:
+        return f"has tokenAttributes, which need the feature gate {_TOKEN_GATE}"
+    return (
+        _program_fault(kubelet, f"{folder.rstrip('/')}/{name}")
+        if folder and kubelet.node.tree.is_folder(folder)
+        else ""
+    )
+
+
+def _program_fault(kubelet: Kubelet, program: str) -> str:
+    node = kubelet.node
+    if node.missing(program) and (not node.is_windows or node.missing(f"{program}.exe")):
+        return f"has no program: {program} does not exist"
+    is_plain_file = node.tree.is_file(program) and not node.tree.is_executable(program)
+    return f"has no program: {program} is not executable" if is_plain_file else ""

@@ -1,0 +1,160 @@
+"""Every reason for which the kubelet exits on its way up, in the order in which it comes upon them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from nodelint.core.values import spell
+from nodelint.formats import go_values
+from nodelint.models.kubelet import labels, resources, validation
+from nodelint.models.kubelet.files import is_missing
+from nodelint.models.kubelet.gates import Gates
+from nodelint.models.kubelet.problem import Problem
+
+if TYPE_CHECKING:
+    from nodelint.models.kubelet import Kubelet
+
+
+def problems(kubelet: Kubelet) -> Iterator[Problem]:
+    yield from _labels(kubelet)
+    yield from kubelet.config_files.problems
+    yield from _gates(kubelet)
+    yield from validation.problems(kubelet.config)
+    yield from _windows(kubelet) if kubelet.node.is_windows else _cgroups(kubelet)
+    yield from _flags_without_fields(kubelet)
+    yield from _endpoints(kubelet)
+    yield from _credentials(kubelet)
+    yield from _cloud_provider(kubelet)
+    yield from resources.problems(kubelet.config)
+    if any(kubelet.arguments.uses_of(f"image-credential-provider-{part}") for part in ("config", "bin-dir")):
+        from nodelint.models.kubelet import providers
+
+        yield from providers.problems(kubelet)
+
+
+def _labels(kubelet: Kubelet) -> Iterator[Problem]:
+    given, own_labels = kubelet.arguments.item("node-labels"), kubelet.tables.validation["own_labels"]
+    for member in given.members if given else ():
+        key, value = member.key, member.value.scalar
+        fault = labels.key_fault(key) or labels.value_fault(value)
+        if fault := fault or labels.namespace_fault(key, own_labels):
+            reason = f"--node-labels has the invalid label {key}={value}: {fault}"
+            yield Problem("label", key, reason, member.key_span, culprit=member)
+    # Where only some of the text is computed, the keys that are written out can still be judged.
+    for use in kubelet.arguments.uses_of("node-labels"):
+        for match in re.finditer(r"(?:^|,)([a-z0-9.-]+/[\w.-]+)=", use.text) if use.value is None else ():
+            if use.value_span and (fault := labels.namespace_fault(match[1], own_labels)):
+                reason = f"--node-labels has the invalid label {match[1]}: {fault}"
+                yield Problem("label", match[1], reason, use.value_span.sub(*match.span(1)))
+
+
+def _gates(kubelet: Kubelet) -> Iterator[Problem]:
+    """The flags' gates are applied alone first, and then those of everything together."""
+    tables, main, flagged = kubelet.tables, kubelet.config_files.main, kubelet.arguments.item("feature-gates")
+    steps = [Gates(tables, flagged)] if flagged else []
+    if main and main.decoded and tables.has("main-file-gates-are-checked-alone"):
+        steps.append(Gates(tables, flagged, main.decoded.get("featureGates")))
+    is_known = kubelet.config.is_known("featureGates")
+    refusals = [problem for gates in steps for problem in gates.refusals()]
+    # A flag or drop-in that is not seen could put a locked gate right, but cannot take an unknown one away.
+    refusals += [problem for problem in kubelet.config.gates.refusals() if is_known or problem.kind == "unknown-gate"]
+    if is_known:
+        refusals += [problem for gates in (*steps, kubelet.config.gates) for problem in gates.unmet_needs()]
+    yield from {(problem.kind, problem.subject): problem for problem in reversed(refusals)}.values()
+
+
+def _cgroups(kubelet: Kubelet) -> Iterator[Problem]:
+    config = kubelet.config
+    yield from validation.enforcement_without_qos(config)
+    if kubelet.node.cgroup_version != 1:
+        return
+    refused: dict[str, object] = {"failCgroupV1": True, "singleProcessOOMKill": False}
+    if config.tables.has("limited-swap-needs-cgroup-v2") and config.gate("NodeSwap").value is not False:
+        refused["memorySwap.swapBehavior"] = "LimitedSwap"
+    for path, value in refused.items():
+        if (item := config.item(path)) and item.scalar == value:
+            yield Problem("cgroup-v1", path, f"{config.shown(path)}, and this host has cgroup v1", item.span)
+
+
+def _windows(kubelet: Kubelet) -> Iterator[Problem]:
+    """The Windows rules report these, in their own terms."""
+    config, facts = kubelet.config, kubelet.tables.behaviour["windows"]
+    refused = [problem.subject for problem in validation.enforcement_without_qos(config)]
+    refused += [path for path in facts["refused_fields"] if config.value(path) is not None]
+    if config.tables.has("windows-refuses-cgroup-defaults"):
+        refused += [path for path in ("cgroupsPerQOS", "enforceNodeAllocatable") if config.value(path)]
+    for path in refused:
+        yield Problem("windows", path, config.shown(path))
+    priority = kubelet.flag("windows-priorityclass")
+    if priority.value is not None and priority.value not in facts["priority_classes"]:
+        yield Problem("windows", "windows-priorityclass", f"--windows-priorityclass is {priority}")
+
+
+def _flags_without_fields(kubelet: Kubelet) -> Iterator[Problem]:
+    node_ip, lock = kubelet.flag("node-ip"), kubelet.flag("exit-on-lock-contention")
+    addresses = [text.strip() for text in (node_ip.value or "").split(",") if go_values.ip_version(text.strip())]
+    is_pair = sorted(map(str, map(go_values.ip_version, addresses))) == ["4", "6"]
+    if len(addresses) > 1 and (not is_pair or {"0.0.0.0", "::"} & set(addresses)):
+        reason = f"--node-ip is {node_ip}, and must be one address, or a specific one of IPv4 and one of IPv6"
+        yield Problem("invalid", "node-ip", reason, node_ip.span)
+    if lock.value and _is_empty(kubelet, "lock-file"):
+        yield Problem("invalid", "lock-file", "--exit-on-lock-contention is given without --lock-file", lock.span)
+    hostname, runtime = kubelet.flag("hostname-override"), kubelet.flag("container-runtime")
+    if hostname.value and hostname.value.isspace():
+        yield Problem("invalid", "hostname-override", "--hostname-override is only blanks", hostname.span)
+    if runtime.value not in (None, "remote"):
+        yield Problem("invalid", "container-runtime", f"--container-runtime is {runtime}, not remote", runtime.span)
+
+
+def _endpoints(kubelet: Kubelet) -> Iterator[Problem]:
+    endpoint = kubelet.config.item("containerRuntimeEndpoint")
+    is_required = kubelet.tables.has("endpoint-flag-is-required") and _is_empty(kubelet, "container-runtime-endpoint")
+    if endpoint and not endpoint.scalar and (endpoint.span or is_required):
+        reason = "--container-runtime-endpoint is not given a value, so there is no runtime"
+        yield Problem("invalid", "containerRuntimeEndpoint", reason, endpoint.span or kubelet.launch.span)
+    for path in () if kubelet.node.is_windows else ("containerRuntimeEndpoint", "imageServiceEndpoint"):
+        item = kubelet.config.item(path)
+        if item and re.match(r"(?i)(?!unix:)[a-z][a-z0-9+.-]*:", item.scalar):
+            yield Problem("endpoint", path, f"{kubelet.config.shown(path)}, and must be a unix:// socket", item.span)
+
+
+def _credentials(kubelet: Kubelet) -> Iterator[Problem]:
+    config, node = kubelet.config, kubelet.node
+    named = ["authentication.x509.clientCAFile"]
+    if config.value("tlsCertFile") and config.value("tlsPrivateKeyFile") and config.value("enableServer"):
+        named += ["tlsCertFile", "tlsPrivateKeyFile"]
+    for path in named:
+        item = config.item(path)
+        if item and item.scalar and is_missing(node, item.scalar):
+            yield Problem("missing-file", path, f"{config.shown(path)}, which does not exist", item.span)
+    kubeconfig, bootstrap = kubelet.flag("kubeconfig"), kubelet.flag("bootstrap-kubeconfig")
+    paths = [path for path in (kubeconfig.value, bootstrap.value) if path]
+    if kubeconfig.value and bootstrap.known and all(is_missing(node, path) for path in paths):
+        other = f"nor does --bootstrap-kubeconfig {bootstrap}" if bootstrap.value else "with no --bootstrap-kubeconfig"
+        reason = f"--kubeconfig {kubeconfig} does not exist, {other}"
+        yield Problem("missing-file", "kubeconfig", reason, kubeconfig.span, [bootstrap.span])
+    for path, value in (("authentication.webhook.enabled", True), ("authorization.mode", "Webhook")):
+        item = config.item(path)
+        if item and item.scalar == value and _is_empty(kubelet, "kubeconfig"):
+            reason = f"{config.shown(path)}, and a webhook needs --kubeconfig, which is not given"
+            yield Problem("invalid", "kubeconfig", reason, item.span or kubelet.launch.span, [kubelet.launch.span])
+            return
+
+
+def _cloud_provider(kubelet: Kubelet) -> Iterator[Problem]:
+    provider, tables = kubelet.flag("cloud-provider"), kubelet.tables
+    if provider.value in (None, "", "external"):
+        return
+    if provider.value not in tables.current(tables.validation["built_in_cloud_providers"]):
+        reason = f"--cloud-provider is {provider}, which is no built-in cloud provider any more"
+        yield Problem("cloud-provider", "cloud-provider", reason, provider.span)
+    elif kubelet.gate("DisableCloudProviders").value:
+        reason = f"--cloud-provider is {spell(provider.value)}, but built-in cloud providers are disabled"
+        yield Problem("cloud-provider", "cloud-provider", reason, provider.span)
+
+
+def _is_empty(kubelet: Kubelet, flag: str) -> bool:
+    setting = kubelet.flag(flag)
+    return setting.known and not setting.value
