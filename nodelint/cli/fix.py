@@ -29,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     verdict.add_verdict_options(parser)
     parser.add_argument("--apply", action="store_true", help="write the fixes")
     parser.add_argument("--unsafe", action="store_true", help="also those that may change what the owner meant")
+    parser.add_argument("--skip-undone", action="store_true", help="leave each finding whose fix was taken back")
     restart = parser.add_mutually_exclusive_group()
     restart.add_argument(
         "--restart",
@@ -49,14 +50,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     _refuse_impossible_restart(arguments)
     disk = target.open_disk(arguments)
-    if arguments.apply and disk:
-        report_recovery(apply.recover(Journal(disk, target.is_windows(arguments, disk))))
+    undone = _consult_journal(arguments, Journal(disk, target.is_windows(arguments, disk))) if disk else set()
     node = target.open_node(arguments, disk)
     before = Analysis(node, verdict.selection(arguments, node))
-    planned = plan(before, unsafe=arguments.unsafe)
+    planned = plan(before, unsafe=arguments.unsafe, leave=undone)
     # Made first: all that they need is read before anything is written.
     left = Report(planned.after, assess(planned.after))
     outcome = fixed.Outcome(node.base, planned.changes, planned.fixed, left, Paint(sys.stdout))
+    outcome.undone = sorted({one.rule for one in planned.after.findings if one.identity in undone})
     with Progress() as progress:
         restart = _restart(arguments, before, planned, progress)
         record = _apply(arguments, node, planned, outcome)
@@ -65,8 +66,15 @@ def run(arguments: argparse.Namespace) -> int:
     sys.stdout.write(outcome.as_json() if arguments.format == "json" else outcome.as_text())
     if restart and restart.failed:
         raise NodelintError(f"the host did not take up the fix. {' '.join(restart.actions)}")
-    status = verdict.exit_status(arguments, outcome.left if arguments.apply else Report(before, before.findings))
-    return 1 if restart and restart.held_back and arguments.fail_on != "never" else status
+    return verdict.exit_status(arguments, outcome.left if arguments.apply else Report(before, before.findings))
+
+
+def _consult_journal(arguments: argparse.Namespace, journal: Journal) -> set[tuple[str, str]]:
+    """Takes back an interrupted run, and gives the findings to leave alone."""
+    if arguments.apply:
+        report_recovery(apply.recover(journal))
+    with apply.explained("read the journal"):
+        return journal.undone() if arguments.skip_undone else set()
 
 
 def _refuse_impossible_restart(arguments: argparse.Namespace) -> None:

@@ -35,7 +35,6 @@ class Restart:
         self._reloaded = False
         self.actions: list[str] = []  # what happened, in sentences
         self.restarted: list[str] = []  # programs, whether restarted or queued
-        self.held_back = False  # a running daemon needs a restart and did not get one
         self.failed = False
 
     def queue(self, fixed: Sequence[Finding], units_changed: bool) -> None:
@@ -93,14 +92,12 @@ class Restart:
     def _may_restart(self, service: Service, daemons: Daemons) -> bool:
         name, programs = service.name, [program for program in daemons[service.name] if program in PROGRAMS]
         if service.state in ("inactive", "deactivating"):
-            self.actions.append(f"{name} is stopped, and stays so; it reads its files when it starts.")
+            self.actions.append(f"{name} is not running, and was not started; it reads its files when it starts.")
         elif any(launch.pending for launch in map(self._after.launch, programs) if launch):
             self.actions.append(f"{name} was not restarted: it waits for the node to join a cluster.")
         elif any(getattr(self._after, program).starts is False for program in programs):
-            self.held_back = True
             self.actions.append(f"{name} was not restarted: it would not start on the files as they are.")
         elif name == self._after.live.service_name("containerd") and service.kill_mode not in _SPARES_CONTAINERS:
-            self.held_back = True
             self.actions.append(
                 f"{name} was not restarted: KillMode={service.kill_mode} would kill its containers. "
                 "Drain the node and restart it by hand, or set KillMode=process."

@@ -28,6 +28,7 @@ class Outcome:
         self.journal_number: int | None = None
         self.to_restart = list(dict.fromkeys(name for one in self.fixed if one.fix for name in one.fix.restart))
         self.needs_reload = changes_units(self.paths)
+        self.undone: list[str] = []  # the rules that --skip-undone left alone
         self.taken_back = False
         self.actions: list[str] = []  # of --restart
 
@@ -50,6 +51,7 @@ class Outcome:
                 "journal": self.journal_number,
                 "restart": self.to_restart,
                 "daemon_reload": self.needs_reload,
+                "left_undone": self.undone,
                 "taken_back": self.taken_back,
                 "actions": self.actions,
             }
@@ -85,6 +87,8 @@ class Outcome:
     def _next_steps(self) -> Iterator[str]:
         node = self.left.analysis.node
         steps = ["run `systemctl daemon-reload`"] * self.needs_reload + [f"restart {name}" for name in self.to_restart]
+        if self.undone:
+            yield printable(f"Left alone, since an earlier fix was taken back: {', '.join(self.undone)}.")
         if self.actions:
             yield from map(printable, self.actions)
         elif self.applied and steps and node.has_root and not node.options.image:

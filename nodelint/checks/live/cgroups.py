@@ -52,7 +52,7 @@ def pod_slice_without_scope(node: Node) -> Iterator[Finding]:
             "from the slice, and the kubelet then re-creates the pod",
             subject="pods",
             at=bare[0].path,
-            hint="have that runtime put its sandbox in a systemd scope; `nodelint watch` shows whether controllers flap",
+            hint="have that runtime put its sandbox in a systemd scope; `nodelint watch` shows any flap",
         )
 
 

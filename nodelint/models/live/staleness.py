@@ -7,6 +7,7 @@ shows what it started with, as containerd does through CRI and the kubelet in it
 from __future__ import annotations
 
 import os
+import posixpath
 import time
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -69,12 +70,13 @@ def staleness(node: Node, program: str, pid: int, started: Moment, boot: Boot) -
 
 
 def _files(node: Node, program: str) -> list[str]:
-    """The configs, and the files that its command line is written in."""
+    """The configs, their folders of drop-ins, and the files that its command line is written in."""
     launch = node.launch(program)
     holders = (word.span.file for word in launch.words) if launch else ()
     service = node.live.service(program)
     paths = [*getattr(node, program).files, *(file.path for file in holders if file)]
-    return list(dict.fromkeys([*paths, *(service.files if service else ())]))
+    folders = (folder for folder in map(posixpath.dirname, paths) if folder.endswith(".d"))
+    return list(dict.fromkeys([*paths, *folders, *(service.files if service else ())]))
 
 
 def _times(node: Node, path: str) -> tuple[float, float]:
