@@ -7,12 +7,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from nodelint.core.edits import Edit
+from nodelint.core.findings import Fix
 from nodelint.core.releases import PROGRAMS
 from nodelint.core.words import Launch
+from nodelint.models.systemd import names
 from nodelint.models.systemd.activity import Activity, Write, activity_of
 from nodelint.models.systemd.boot import DEFAULT_TARGET, Graph, Transaction, graph_of
 from nodelint.models.systemd.environment import Environment
 from nodelint.models.systemd.launch import launch_of
+from nodelint.models.systemd.search import LOCAL, VENDOR
 from nodelint.models.systemd.unit import Unit
 from nodelint.models.systemd.units import Units, units_of
 
@@ -81,9 +84,9 @@ class Systemd:
         """Whether `second` waits for `first`, if it is started while the boot runs."""
         return self.unit(first).name in self.boot_with(second).earlier(self.unit(second).name)
 
-    def boot_with(self, *names: str) -> Transaction:
+    def boot_with(self, *started: str) -> Transaction:
         """The boot, with these units started while it runs."""
-        return self.graph.transaction(DEFAULT_TARGET, *(name for name in names if not self.has_job(name)))
+        return self.graph.transaction(DEFAULT_TARGET, *(name for name in started if not self.has_job(name)))
 
     def writers_of(self, path: str) -> list[str]:
         """The units that write a file, at boot or when a daemon starts."""
@@ -97,6 +100,26 @@ class Systemd:
         activities = (self.activity(name) for name in self.services if name not in declared)
         return [*found, *(write for activity in activities if (write := activity.writes(path)))]
 
+    def may_change_mode(self, path: str) -> bool:
+        """Whether a file is written, or named beside a `chmod`, by a unit."""
+        activities = map(self.activity, self.services)
+        return any(one.mentions("chmod") and one.mentions(path) for one in activities) or bool(self.writes(path))
+
+    def is_surely_absent(self, name: str) -> bool:
+        """Whether nothing that nodelint cannot follow, such as a generator, may supply a unit that has no file."""
+        if not self.node.missing(f"{LOCAL}/{name}") or not self.tree.names(VENDOR[0]) + self.tree.names(VENDOR[1]):
+            return False
+        is_quadlet = bool(self.tree.glob(f"/*/containers/systemd/{names.stem(name)}.*"))
+        return not is_quadlet and not name.startswith("systemd-") and not name.endswith((".scope", ".swap"))
+
+    def mounts_over(self, path: str) -> bool:
+        """Whether a path lies on a volume that the boot mounts and that is not mounted under this root."""
+        if not self.present or self.node.options.live:
+            return False
+        path = self.tree.resolve(path)
+        points = (names.path_of(name) for name in self.units.search.paths if name.endswith(".mount"))
+        return any(f"{path}/".startswith(f"{point}/") and not self.tree.names(point) for point in points)
+
     @cached_property
     def services(self) -> list[str]:
         """Those that run at boot or with a daemon, less systemd's own."""
@@ -109,6 +132,11 @@ class Systemd:
         from nodelint.models.systemd import changes
 
         return changes.drop_in(self.units, unit, name, text)
+
+    def order_after(self, unit: str, first: str) -> Fix:
+        """Orders two units and pulls in neither, so that nothing starts which did not start before."""
+        edits = self.drop_in(unit, f"20-after-{names.stem(first)}", f"[Unit]\nAfter={first}\n")
+        return Fix(f"order {unit} after {first} with a drop-in", edits, safe=True)
 
     def enable(self, unit: str) -> list[Edit]:
         from nodelint.models.systemd import changes

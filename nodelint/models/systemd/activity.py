@@ -40,6 +40,7 @@ class Write(NamedTuple):
     path: str
     key: str = "ExecStart"
     span: Span | None = None  # None where only the distribution says so
+    only_touches: bool = False  # it makes the file, but changes nothing in one that is there
 
 
 class Request(NamedTuple):
@@ -77,11 +78,11 @@ class Activity:
         tree = self._units.tree
         if not self.mentions(posixpath.basename(path)) and not self.mentions("nvidia-ctk"):
             return None
-        for step, effect in self._effects:
+        for step, effect in sorted(self._effects, key=lambda pair: pair[0].command.name == "touch"):
             into_folder = effect.origin and tree.is_folder(effect.path)
             target = f"{effect.path}/{posixpath.basename(effect.origin)}" if into_folder else effect.path
             if effect.kind not in ("remove", "fill") and tree.resolve(target) == tree.resolve(path):
-                return Write(self._unit.name, path, step.key, step.command.span)
+                return Write(self._unit.name, path, step.key, step.command.span, step.command.name == "touch")
         return None
 
     def requests(self, unit: str) -> list[Request]:

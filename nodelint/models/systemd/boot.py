@@ -92,25 +92,16 @@ class Transaction:
     def earlier(self, name: str) -> dict[str, str]:
         """Every job that a job waits for, each with the next job on the shortest way from it."""
         if name not in self._reached:
-            found: dict[str, str] = {}
-            waiting = deque([name] if name in self.jobs else [])
-            while waiting:
-                later = waiting.popleft()
-                for first in self.waits_for[later]:
-                    if first not in found:
-                        found[first] = later
-                        waiting.append(first)
-            self._reached[name] = found
+            self._reached[name] = self._search_back(name, self.jobs)
         return self._reached[name]
 
     def way(self, first: str, second: str) -> list[tuple[str, Edge]]:
         """The jobs from `first` to just before `second`, each with the edge to the next. Empty if unordered."""
-        following = self.earlier(second)
-        steps: list[tuple[str, Edge]] = []
-        while first in following and not (steps and first == second):
-            steps.append((first, self.waits_for[following[first]][first]))
-            first = following[first]
-        return steps
+        return self._steps(first, second, self.earlier(second))
+
+    def ring(self, first: str, group: Collection[str]) -> list[tuple[str, Edge]]:
+        """The shortest way from a job of a cycle round to itself."""
+        return self._steps(first, first, self._search_back(first, set(group)))
 
     @cached_property
     def groups(self) -> list[list[str]]:
@@ -127,8 +118,26 @@ class Transaction:
 
     @property
     def cycles(self) -> list[list[str]]:
-        """Each group of jobs that wait for each other. `way(job, job)` gives a ring through one of them."""
+        """Each group of jobs that wait for each other."""
         return [sorted(group) for group in self.groups if len(group) > 1]
+
+    def _search_back(self, name: str, within: Collection[str]) -> dict[str, str]:
+        found: dict[str, str] = {}
+        waiting = deque([name] if name in within else [])
+        while waiting:
+            later = waiting.popleft()
+            for first in self.waits_for[later]:
+                if first not in found and first in within:
+                    found[first] = later
+                    waiting.append(first)
+        return found
+
+    def _steps(self, first: str, second: str, following: dict[str, str]) -> list[tuple[str, Edge]]:
+        steps: list[tuple[str, Edge]] = []
+        while first in following and not (steps and first == second):
+            steps.append((first, self.waits_for[following[first]][first]))
+            first = following[first]
+        return steps
 
     def _pulls(self, name: str) -> list[Edge]:
         # systemd gives up on a unit at a requirement that it cannot meet: the job stays, but what it wants is left out.

@@ -92,9 +92,6 @@ class Search:
         entry = self.tree.entry(resolved)
         return resolved == "/dev/null" or (entry is not None and entry.kind == "file" and entry.size == 0)
 
-    def subfolder_names(self) -> list[str]:
-        return list(self._subfolders)
-
     def _scan(self, rank: int, folder: str) -> None:
         is_generated = folder == self.tree.resolve(generators.FOLDER)
         if is_generated:
@@ -135,6 +132,10 @@ class Search:
         for alias in self._aliased:
             found.setdefault(self._follow(alias), []).append(alias)
         return found
+
+
+def is_vendors(path: str) -> bool:
+    return path.startswith(tuple(f"{folder}/" for folder in VENDOR))
 
 
 def _may_alias(name: str, target: str) -> bool:

@@ -13,7 +13,8 @@ from nodelint.formats.unit import Directive
 from nodelint.models.systemd import commands, names, specifiers
 from nodelint.models.systemd.commands import Command
 
-_SERVICE_TYPES = ("simple", "exec", "forking", "oneshot", "dbus", "notify", "notify-reload", "idle")
+SECOND_COMMAND = "it has more than one ExecStart=, which only Type=oneshot may"
+SERVICE_TYPES = ("simple", "exec", "forking", "oneshot", "dbus", "notify", "notify-reload", "idle")
 
 
 class Fault(NamedTuple):
@@ -116,10 +117,14 @@ class Unit:
 
     @property
     def service_type(self) -> str:
-        chosen = [directive.value for directive in self.every("Type") if directive.value in _SERVICE_TYPES]
+        chosen = [directive.value for directive in self.every("Type") if directive.value in SERVICE_TYPES]
         if chosen:
             return chosen[-1]
         return "dbus" if self.value("BusName") else "simple" if self.listed("ExecStart") else "oneshot"
+
+    def job_waits_for(self, key: str) -> bool:
+        """Whether the units after this one wait until the commands of that key have ended."""
+        return key != "ExecStart" or self.service_type in ("oneshot", "forking")
 
     def _check_command(self, directive: Directive) -> Fault | None:
         if directive.section != "Service" or self.type != "service" or _is_plain_command(directive.value):
@@ -140,7 +145,7 @@ class Unit:
         if self.service_type == "oneshot" and restart and restart.value in ("always", "on-success"):
             return Fault(f"{restart} is not allowed with Type=oneshot", restart.span, restart)
         if len(starts) > 1 and self.service_type != "oneshot":
-            return Fault("it has more than one ExecStart=, which only Type=oneshot may", starts[1].span, starts[1])
+            return Fault(SECOND_COMMAND, starts[1].span, starts[1])
         if self.service_type == "dbus" and not self.value("BusName"):
             return Fault("it has Type=dbus but no BusName=", self.path)
         if starts or self.value("SuccessAction", "Unit") not in ("", "none"):

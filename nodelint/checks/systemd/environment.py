@@ -1,0 +1,149 @@
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from nodelint.checks.rule import rule
+from nodelint.core.edits import Edit, Splice
+from nodelint.core.findings import Finding, Fix, Severity
+from nodelint.core.source import Span
+from nodelint.core.words import quote_blanks
+from nodelint.models.node import Node
+from nodelint.models.systemd.environment import Dropped, Variable
+from nodelint.models.systemd.search import is_vendors
+from nodelint.models.systemd.unit import Unit
+
+
+@rule("environment-not-quoted", Severity.WARNING, os="linux")
+def environment_not_quoted(node: Node) -> Iterator[Finding]:
+    """A part of an Environment= line is dropped, for want of quotes.
+
+    The line is a list of assignments, split at blanks. `Environment=ARGS=--a --b` sets ARGS to `--a` and drops the
+    rest. An open quote or an unknown backslash escape drops all that follows it.
+
+    Fix safety: unsafe, since the dropped words start to count.
+
+    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.exec.html
+    """
+    for unit in node.systemd.daemons.core:
+        dropped = (one for one in node.systemd.environment(unit.name).dropped if one.cause != "specifier")
+        for _, group in groupby(dropped, key=lambda one: (one.directive, one.after)):
+            words = list(group)
+            # A comment at the end loses nothing, and a broken continuation has a rule of its own.
+            if not words[0].token.written.text.startswith("#") and words[0].token.written.text != "\\":
+                yield _dropped_words(node, unit, words)
+
+
+def _dropped_words(node: Node, unit: Unit, words: list[Dropped]) -> Finding:
+    first, restart = words[0], node.systemd.daemons.to_restart(unit.name)
+    span = first.token.written.to(words[-1].token.written)
+    name = (first.after if first.after and first.cause == "no-assignment" else first.token).text.partition("=")[0]
+    fix = None
+    if first.cause == "quote":
+        reason = f"the quote in {name} is never closed"
+    elif first.cause == "escape":
+        reason = f"{name} holds an unknown backslash escape (a literal one is written \\\\)"
+    elif first.after is None:
+        reason = "it is no NAME=value assignment"
+    else:
+        reason = f"the value of {name} is not quoted and ends at the first space"
+        whole = first.after.written.to(span)
+        joined = " ".join([first.after.text, *(word.token.text for word in words)])
+        if words[-1].cause == "no-assignment":
+            fix = Fix(f"quote the value of {name}", [Splice(whole, quote_blanks(joined))], restart=restart)
+    message = f"Environment= of {unit.name} drops {span.text}, because {reason}"
+    return Finding(message, subject=f"{unit.name} {name}", at=span, label="is lost", fix=fix)
+
+
+@rule("environment-bad-specifier", Severity.WARNING, os="linux", hides=True)
+def environment_bad_specifier(node: Node) -> Iterator[Finding]:
+    """A % in Environment= is taken for a specifier.
+
+    An unknown one, such as the %40 of a URL, drops the whole variable: the daemon then runs without its proxy. A known
+    one, such as the %C of %C3, is silently replaced.
+
+    Fix safety: unsafe, since the variable starts to count.
+
+    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.unit.html
+    """
+    for unit in node.systemd.daemons.core:
+        environment = node.systemd.environment(unit.name)
+        faults = [(one.token.written, "drops the variable") for one in environment.dropped if one.cause == "specifier"]
+        proxies = (one for one in environment.variables.values() if one.directive and "_PROXY" in one.name.upper())
+        faults += [(one.span, "replaces it") for one in proxies if _percents(one.span, "[0-9A-Fa-f]{2}")]
+        for span, effect in faults:
+            name = span.text.lstrip("\"'").partition("=")[0]
+            percents = _percents(span, "[0-9A-Fa-f]{2}") or _percents(span, "[0-9A-Za-z]")
+            doubling = [Splice(percent.before, "%") for percent in percents]
+            yield Finding(
+                f"{name} in Environment= of {unit.name} holds a % that systemd takes for a specifier, so it {effect}",
+                subject=f"{unit.name} {name}",
+                at=percents[0] if percents else span,
+                fix=Fix("write %% for %", doubling, restart=node.systemd.daemons.to_restart(unit.name)),
+            )
+
+
+def _percents(span: Span, following: str) -> list[Span]:
+    found = re.finditer(f"%%|%(?={following})", span.text)
+    return [span.sub(*match.span()) for match in found if match[0] == "%"]
+
+
+@rule("environment-overridden", Severity.WARNING, os="linux", hides=True)
+def environment_overridden(node: Node) -> Iterator[Finding]:
+    """A variable that the node's owner set is replaced by another assignment.
+
+    Any environment file beats any Environment= line, wherever the two stand, even with an empty value. So the
+    package's `KUBELET_EXTRA_ARGS=` in /etc/default/kubelet cancels a drop-in. Assignments replace; they never append.
+    A default of a vendor or of the unit file itself is there to be overridden, and is not reported.
+
+    Fix safety: unsafe, since the lost flags start to count. They move to the assignment that wins.
+
+    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.exec.html
+    """
+    for unit in node.systemd.daemons.core:
+        environment = node.systemd.environment(unit.name)
+        for winner in environment.variables.values():
+            loser = next((one for one in winner.history if _is_lost(unit, one, winner)), None)
+            if loser is None or winner.name in environment.doubted:
+                continue
+            source = "Environment=" if loser.directive else _path(loser)
+            yield Finding(
+                f"{winner.name}={loser.text} from {source} never reaches {unit.name}: it is overridden by "
+                f"{_path(winner)}, which sets it to {winner.text.strip() or 'nothing'}",
+                subject=f"{unit.name} {winner.name}",
+                at=loser.span,
+                label="is ignored",
+                related=[(winner.span, "wins")],
+                fix=_move(node, unit, loser, winner),
+            )
+
+
+def _path(variable: Variable) -> str:
+    file = variable.span.file
+    return file.path if file else ""
+
+
+def _is_lost(unit: Unit, loser: Variable, winner: Variable) -> bool:
+    path = _path(loser)
+    if set(re.split(r"[\s,]+", loser.text)) <= {"", *re.split(r"[\s,]+", winner.text)}:
+        return False
+    if re.search(rf"\$\{{?{winner.name}\b", winner.text) and winner.name.endswith("ARGS"):
+        return False  # the program gets `$NAME` as a word, and its own rules say so
+    if path == _path(winner):
+        return not is_vendors(path) and (loser.directive is not None or loser.text.lstrip().startswith("-"))
+    if loser.directive is None or loser.directive.section == "Manager":
+        return False
+    is_default = loser.directive.file is unit.files[0] and bool(winner.text.strip())
+    return not (is_default or is_vendors(path) or path.endswith("/10-kubeadm.conf"))
+
+
+def _move(node: Node, unit: Unit, loser: Variable, winner: Variable) -> Fix | None:
+    are_flags = all(text.lstrip().startswith("-") for text in (loser.text, winner.text.strip() or "-"))
+    if loser.value.opaque or (winner.text.strip() and not are_flags):
+        return None
+    is_whole_line = loser.directive is None or loser.span.text == loser.directive.value
+    line = loser.directive.span if loser.directive else loser.span
+    edits: list[Edit] = [Splice(line.lines() if is_whole_line else loser.span, "")]
+    edits.append(Splice(winner.value.span.before, loser.text + " " * bool(winner.text)))
+    return Fix(f"move the value to {_path(winner)}", edits, restart=node.systemd.daemons.to_restart(unit.name))

@@ -1,0 +1,163 @@
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+
+from nodelint.checks.rule import rule
+from nodelint.core.edits import Splice
+from nodelint.core.findings import Finding, Fix, Severity
+from nodelint.models.node import Node
+from nodelint.models.systemd import commands, names
+from nodelint.models.systemd.launch import locate_program
+from nodelint.models.systemd.unit import SECOND_COMMAND, Unit
+
+_STATES = {"not-found": "is not installed", "masked": "is masked", "refused": "is refused by systemd"}
+
+
+@rule("unit-masked", Severity.ERROR, os="linux")
+def unit_masked(node: Node) -> Iterator[Finding]:
+    """The unit of the kubelet or of its runtime is masked.
+
+    A link to /dev/null, or an empty unit file, keeps systemd from starting it, however it is enabled.
+
+    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.unit.html
+    """
+    for unit in map(node.systemd.unit, node.systemd.daemons.names):
+        if unit.state == "masked" and unit.path:
+            how = "a link to /dev/null" if node.tree.resolve(unit.path) == "/dev/null" else "an empty file"
+            yield Finding(
+                f"{unit.name} is masked ({unit.path} is {how}), so it never starts",
+                subject=unit.name,
+                at=unit.path,
+                hint=f"systemctl unmask {unit.name}",
+            )
+
+
+@rule("unit-link-dangling", Severity.ERROR, os="linux")
+def unit_link_dangling(node: Node) -> Iterator[Finding]:
+    """A daemon's unit file is a link that leads nowhere.
+
+    systemd does not fall back on a good file in a weaker folder: the unit is not found.
+
+    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.unit.html
+    """
+    for unit in map(node.systemd.unit, node.systemd.daemons.names):
+        if unit.state == "not-found" and unit.path and node.missing(unit.path):
+            yield Finding(
+                f"{unit.name} is not found: {unit.path} is a dangling link to {node.tree.link_target(unit.path)}, "
+                "so it never starts",
+                subject=unit.name,
+                at=unit.path,
+                hint="Remove the link, or restore its target.",
+            )
+
+
+@rule("unit-second-exec-start", Severity.ERROR, os="linux")
+def unit_second_exec_start(node: Node) -> Iterator[Finding]:
+    """A service has two ExecStart= commands, so systemd refuses it.
+
+    A drop-in adds to the list of commands. To replace the command, it must clear the list with an empty ExecStart=.
+
+    Fix safety: safe where a drop-in gives another command line for the same program.
+
+    Source: https://github.com/kubernetes/kubeadm/issues/1202
+    """
+    for unit in node.systemd.daemons.core:
+        if unit.refusal and unit.refusal.reason == SECOND_COMMAND:
+            *_, earlier, last = unit.commands("ExecStart")
+            span, fix = last.directive.span, None
+            is_same = posixpath.basename(earlier.path) in last.directive.value
+            if is_same and earlier.directive.file is not last.directive.file:
+                indent = span.lines().text[: span.start - span.lines().start]
+                reset = Splice(span.before, f"ExecStart={span.source.newline}{indent}")
+                fix = Fix("put an empty ExecStart= first", [reset], True, node.systemd.daemons.to_restart(unit.name))
+            yield Finding(
+                f"{unit.name} has more than one ExecStart= and is not Type=oneshot, so systemd refuses it and it "
+                "never starts",
+                subject=unit.name,
+                at=span,
+                label="adds a second command",
+                related=[(earlier.directive.span, "the first one")],
+                fix=fix,
+                hint="" if fix else "Keep one. A command that prepares for the daemon belongs in ExecStartPre=.",
+            )
+
+
+@rule("unit-refused", Severity.ERROR, os="linux", hides=True)
+def unit_refused(node: Node) -> Iterator[Finding]:
+    """systemd refuses to load a daemon's unit, or one that writes its config.
+
+    The causes are a broken section header, text that is not UTF-8, a command that does not parse, no command at all,
+    and a oneshot with Restart=always.
+
+    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.service.html
+    """
+    for unit in node.systemd.daemons.core:
+        if unit.refusal and unit.refusal.reason != SECOND_COMMAND:
+            yield Finding(
+                f"systemd refuses {unit.name}, so it never starts: {unit.refusal.reason}",
+                subject=unit.name,
+                at=unit.refusal.where,
+            )
+
+
+@rule("unit-requirement-unmet", Severity.ERROR, os="linux")
+def unit_requirement_unmet(node: Node) -> Iterator[Finding]:
+    """A daemon requires a unit that is absent, masked or refused.
+
+    `systemctl start` and `systemctl restart` then fail, and so do nodeadm and kubeadm. An enabled daemon still gets
+    its job at boot, which hides the fault until the first restart.
+
+    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.unit.html
+    """
+    systemd = node.systemd
+    reported = {unit.name for unit in systemd.daemons.core if unit.exists}
+    for unit in systemd.daemons.needed:
+        for edge in systemd.graph.unmet(unit.name):
+            other = systemd.unit(edge.other)
+            if other.name in reported or (not other.exists and not systemd.is_surely_absent(other.name)):
+                continue
+            cause = f" ({other.refusal.reason})" if other.refusal else ""
+            yield Finding(
+                f"{unit.name} has {edge.kind}={other.name}, which {_STATES[other.state]}{cause}, so starting or "
+                f"restarting {unit.name} fails",
+                subject=f"{unit.name} {other.name}",
+                at=edge.where,
+                related=[(other.refusal.where if other.refusal else other.path, _STATES[other.state])],
+                # A volume that a script mounts gets its unit at that moment.
+                severity=Severity.WARNING if other.type == "mount" and not other.exists else Severity.ERROR,
+            )
+
+
+@rule("unit-program-missing", Severity.ERROR, os="linux")
+def unit_program_missing(node: Node) -> Iterator[Finding]:
+    """A command that a daemon's unit must run names a program that is absent or not executable.
+
+    The service fails with status 203/EXEC. A command with a leading `-` may fail, and is not reported.
+
+    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.exec.html
+    """
+    daemons = node.systemd.daemons
+    needed = {unit.name for unit in daemons.needed}
+    for unit in dict.fromkeys([*daemons.core, *daemons.needed]):
+        if unit.state == "loaded" and not (unit.conditions or unit.value("RootDirectory") or unit.value("RootImage")):
+            severity = Severity.ERROR if unit.name in needed else Severity.WARNING
+            yield from (finding._replace(severity=severity) for finding in _missing_programs(node, unit))
+
+
+def _missing_programs(node: Node, unit: Unit) -> Iterator[Finding]:
+    for command in unit.commands(*commands.START_KEYS):
+        is_main = command.directive.key == "ExecStart"
+        if (command.may_fail and not is_main) or command.program.value.opaque or "$" in command.path:
+            continue
+        path = locate_program(node.tree, command.path)
+        is_inert = node.tree.exists(path) and not node.tree.is_executable(path)
+        if node.missing(path) or (is_inert and not node.systemd.may_change_mode(path)):
+            yield Finding(
+                f"{command.directive.key}= of {unit.name} runs {command.path}, which "
+                f"{'is not executable' if is_inert else 'does not exist'}, so {names.stem(unit.name)} fails to start "
+                f"({'permission denied' if is_inert else 'missing program'}, status 203/EXEC)",
+                subject=f"{unit.name} {command.path}",
+                at=command.program.written,
+                related=[(path if is_inert else None, "has no execute permission")],
+            )

@@ -1,0 +1,198 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from nodelint.checks.rule import rule
+from nodelint.core.findings import Finding, Severity, Where
+from nodelint.models.node import Node
+from nodelint.models.systemd.boot import Transaction
+from nodelint.models.systemd.daemons import CONTAINERD, Race
+from nodelint.models.systemd.edges import Edge
+
+_LONGEST_CHAIN_SHOWN = 12
+
+
+@rule("config-write-race", Severity.WARNING, os="linux")
+def config_write_race(node: Node) -> Iterator[Finding]:
+    """A daemon may start before the unit that writes its config has run.
+
+    It then runs on the old file, while the file on disk looks right. On EKS AL2023 anything that pulls containerd into
+    the boot opens this race with nodeadm: containerd keeps SystemdCgroup off, and pods cycle with SandboxChanged.
+
+    An After= line proves nothing by itself. Order holds only between units that both have a job, and a unit does not
+    inherit the order of the one that wants it. So this rule follows the boot's graph.
+
+    Fix safety: safe. A drop-in with After= and nothing else, unless that would close a cycle. It counts from the next
+    boot.
+
+    Source: https://github.com/awslabs/amazon-eks-ami/issues/2702
+    """
+    systemd = node.systemd
+    for race in systemd.daemons.races:
+        daemon, writer = race.daemon, race.write.unit
+        pulls = systemd.boot.pulled_in_by(daemon)
+        is_reversed = systemd.is_ordered(daemon, writer)
+        is_nodeadm = daemon == CONTAINERD and writer in node.distribution.writer_units
+        note = f"If {daemon} lost the race on this boot, it runs on the old config until it is restarted."
+        yield Finding(
+            f"{daemon} {'starts before' if is_reversed else 'is not ordered after'} {writer}, which writes "
+            f"{race.write.path}, so it may run on the old config"
+            + (" (SystemdCgroup off, and pods cycle with SandboxChanged)" if is_nodeadm else "")
+            + f"; {_who_starts(node, race)}",
+            subject=f"{daemon} {writer}",
+            at=(race.start.where if race.start else pulls[0].where if pulls else None) or systemd.unit(daemon).path,
+            label=f"starts {daemon} at boot",
+            related=[
+                (race.write.span or systemd.unit(writer).path, f"writes {race.write.path}"),
+                (systemd.unit(daemon).path, f"has no way from {writer}"),
+            ],
+            fix=None if is_reversed else systemd.order_after(daemon, writer)._replace(note=note),
+            hint=f"Order {writer} before {daemon}, or let it restart the daemon." if is_reversed else "",
+        )
+
+
+def _who_starts(node: Node, race: Race) -> str:
+    if race.start:
+        return f"{race.start.unit} starts it"
+    boot = node.systemd.boot
+    pullers = sorted(boot.pullers(race.daemon), key=lambda edge: edge.unit.endswith(".target"))
+    if not pullers:
+        return f"it pulls {race.write.unit} in without waiting for it"
+    return "it is pulled into the boot because " + " and ".join(map(str, pullers[:3]))
+
+
+@rule("config-writer-not-awaited", Severity.WARNING, os="linux")
+def config_writer_not_awaited(node: Node) -> Iterator[Finding]:
+    """The unit that writes a daemon's config is ordered first, but counts as started as soon as it is forked.
+
+    After= waits for a Type=simple or Type=exec service only until its process exists. The daemon still races it.
+
+    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.service.html
+    """
+    systemd, seen = node.systemd, set()
+    for daemon in systemd.daemons.names:
+        for write in systemd.daemons.writes(daemon):
+            writer = systemd.unit(write.unit)
+            is_hasty = write.key == "ExecStart" and writer.service_type in ("simple", "exec", "idle")
+            if not is_hasty or writer.name in seen or not systemd.is_ordered(writer.name, daemon):
+                continue
+            if not systemd.daemons.is_restarted_by(daemon, writer.name):
+                seen.add(writer.name)
+                chosen = writer.last("Type")
+                yield Finding(
+                    f"{writer.name} writes {write.path} but is Type={writer.service_type}, not oneshot, so {daemon} "
+                    "does not wait for it to finish and may run on the old config",
+                    subject=writer.name,
+                    at=chosen.span if chosen else write.span or writer.path,
+                    related=[(writer.path, "the writer")],
+                    hint=f"Set Type=oneshot and RemainAfterExit=yes in {writer.name}.",
+                )
+
+
+@rule("config-writer-rerun", Severity.WARNING, os="linux")
+def config_writer_rerun(node: Node) -> Iterator[Finding]:
+    """A daemon pulls in the oneshot that writes its config, so every restart writes the config again.
+
+    A oneshot without RemainAfterExit= runs whenever it is pulled in. nodeadm-config reads user data alone, so each
+    such run drops what /etc/eks/nodeadm.d had set.
+
+    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.service.html
+    """
+    systemd, seen = node.systemd, set()
+    for daemon in systemd.daemons.names:
+        for write in systemd.daemons.writes(daemon):
+            writer = systemd.unit(write.unit)
+            chain = systemd.graph.transaction(daemon).pulled_in_by(writer.name)
+            runs_again = writer.service_type == "oneshot" and not writer.flag("RemainAfterExit")
+            if chain and runs_again and not writer.conditions and writer.name not in seen:
+                seen.add(writer.name)
+                yield Finding(
+                    f"{_joined(chain[::-1])}, a oneshot without RemainAfterExit=, so each restart of {daemon} runs it "
+                    f"again and rewrites {write.path}",
+                    subject=writer.name,
+                    at=chain[-1].where,
+                    related=[(edge.where, str(edge)) for edge in chain[:-1][:_LONGEST_CHAIN_SHOWN]],
+                    hint=f"Keep After={writer.name} alone, and drop {chain[0].kind}=.",
+                )
+
+
+@rule("boot-deadlock", Severity.ERROR, os="linux")
+def boot_deadlock(node: Node) -> Iterator[Finding]:
+    """A daemon is ordered after a unit that starts it and waits for it.
+
+    Each waits for the other. systemd sees no cycle, since one half of it is inside a program, and a oneshot has no
+    start timeout. On EKS AL2023 that unit is nodeadm-run.
+
+    Source: https://github.com/awslabs/amazon-eks-ami/tree/v20251023/nodeadm/internal/daemon
+    """
+    systemd, seen = node.systemd, set()
+    for daemon in systemd.daemons.names:
+        boot = systemd.boot_with(daemon)
+        for start in systemd.daemons.starts(daemon):
+            way = [edge for _, edge in boot.way(start.unit, daemon)]
+            if start.blocks and way and start.unit not in seen and daemon not in boot.earlier(start.unit):
+                seen.add(start.unit)
+                writers = " ".join(node.distribution.writer_units)
+                yield Finding(
+                    f"{daemon} is ordered after {start.unit}, which {'starts' if start.certain else 'may start'} it "
+                    f"and waits until it is up: a deadlock, and the boot hangs ({_joined(way)})",
+                    subject=start.unit,
+                    at=way[-1].where,
+                    related=[(start.where, f"starts {daemon}"), *_places(way[:-1])],
+                    hint=f"Order it after {writers} instead."
+                    if start.unit in node.distribution.starter_units
+                    else "Pass --no-block to systemctl, or drop the call: the daemon starts next anyway.",
+                    severity=Severity.ERROR if start.certain else Severity.INFO,
+                )
+
+
+@rule("ordering-cycle", Severity.ERROR, os="linux")
+def ordering_cycle(node: Node) -> Iterator[Finding]:
+    """Jobs of the boot wait for each other in a ring.
+
+    systemd logs "Found ordering cycle", deletes one of the jobs and boots on. Which one is a matter of chance, so the
+    node fails only on some boots. A target follows every unit that it wants, which closes most such rings. A ring that
+    has nothing to do with the daemons is only info.
+
+    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.target.html
+    """
+    systemd, daemons = node.systemd, node.systemd.daemons
+    boot = systemd.boot_with(*daemons.names)
+    cycles = boot.cycles
+    ranked = [unit.name for unit in (*daemons.core, *daemons.neighbours, *daemons.needed)] if cycles else []
+    rank = {name: place for place, name in reversed(list(enumerate(ranked)))}
+    for group in cycles:
+        first = min(group, key=lambda name: rank.get(name, len(ranked)))
+        yield _cycle(boot, first, group)._replace(severity=Severity.ERROR if first in rank else Severity.INFO)
+
+
+def _cycle(boot: Transaction, first: str, group: list[str]) -> Finding:
+    steps = boot.ring(first, group)
+    edges = [edge for _, edge in steps]
+    # The owner's own lines are the likeliest to be at fault.
+    places = sorted(_places(edges), key=lambda place: not _path(place[0]).startswith("/etc/"))
+    ring = [name for name, _ in steps[:_LONGEST_CHAIN_SHOWN]] + ["..."] * (len(steps) > _LONGEST_CHAIN_SHOWN)
+    return Finding(
+        f"ordering cycle {' -> '.join([*ring, first])}: systemd drops one of these jobs at random, and that unit never "
+        f"starts ({_joined(edges)})",
+        subject=first,
+        at=places[0][0] if places else None,
+        label=places[0][1] if places else "",
+        related=places[1:],
+        hint="Remove one of these edges.",
+    )
+
+
+def _path(where: Where) -> str:
+    if where is None or isinstance(where, str):
+        return ""
+    return where.file.path if where.file else ""
+
+
+def _joined(edges: list[Edge]) -> str:
+    more = len(edges) - _LONGEST_CHAIN_SHOWN
+    return "; ".join(map(str, edges[:_LONGEST_CHAIN_SHOWN])) + (f"; and {more} more" if more > 0 else "")
+
+
+def _places(edges: list[Edge]) -> list[tuple[Where, str]]:
+    return [(edge.where, str(edge)) for edge in edges[:_LONGEST_CHAIN_SHOWN] if edge.where]

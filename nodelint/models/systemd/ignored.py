@@ -1,0 +1,154 @@
+"""What stands in a service's files and has no effect. systemd logs most of it, at a level that nobody reads."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from nodelint.core.data import table
+from nodelint.core.names import nearest
+from nodelint.core.source import File, Span
+from nodelint.formats import unit as unit_file
+from nodelint.formats.unit import Directive
+from nodelint.models.systemd import names
+from nodelint.models.systemd.edges import KINDS, dependency_name
+from nodelint.models.systemd.unit import SERVICE_TYPES, Unit
+from nodelint.models.systemd.units import Units
+
+_CHOICES = {
+    "Type": SERVICE_TYPES,
+    "Restart": ("no", "always", "on-success", "on-failure", "on-abnormal", "on-abort", "on-watchdog"),
+    "KillMode": ("control-group", "mixed", "process", "none"),
+}
+_BOOLEANS = ("RemainAfterExit", "DefaultDependencies")
+# Values that are one word, so that a comment after it spoils them.
+_ONE_WORD = r"Limit[A-Z]+|\w+(?:Sec|Max|Accounting)|OOMScoreAdjust|Slice|EnvironmentFile"
+_BACKUP = r"(?i).*(?:~|#|\.(?:ba?k|backup|bkp|old|orig|save[d]?|sw[a-p]|tmp|off|disabled?|rpm\w+|(?:dpkg|ucf)-\w+)\b.*)"
+_DATED_COPY = r".*\.conf[._-].*[0-9]{4}.*"
+
+
+class Ignored(NamedTuple):
+    what: str
+    reason: str  # follows "because"
+    span: Span
+    is_certain: bool = True  # False for a key that a newer systemd may know
+
+
+def ignored_directives(unit: Unit, dependencies_only: bool = False) -> Iterator[Ignored]:
+    keys = {kind.lower() for kind in KINDS}
+    for directive in unit.directives:
+        is_dependency = directive.key.lower() in keys
+        if directive.section.startswith("X-") or directive.key.startswith("X-") or _is_flag(directive.key):
+            continue
+        if dependencies_only and not is_dependency:
+            continue
+        if directive.key not in _keys().get(directive.section, ()):
+            yield _unknown(directive)
+        elif is_dependency:
+            yield from _bad_dependencies(directive, unit)
+        elif reason := _bad_value(directive):
+            yield Ignored(str(directive), reason, directive.span)
+
+
+def lost_lines(file: File) -> list[Span]:
+    """Lines that are no directive, such as flags below a line that does not continue."""
+    text = unit_file.parse(file)
+    lines = [*text.stray_lines, *(directive.span for directive in text.directives if _is_flag(directive.key))]
+    return sorted(lines, key=lambda span: span.start)
+
+
+def blanks_after_backslash(file: File) -> list[Span]:
+    """Each ends a line that was meant to continue."""
+    lines = re.finditer(r"(?m)^[ \t]*[^\s#;][^\r\n]*(?<!\\)\\([ \t]+)(?=\r?$)", file.text)
+    return [file.span(*line.span(1)) for line in lines]
+
+
+def swallowed_directives(unit: Unit) -> Iterator[tuple[Directive, Span]]:
+    """Directives that have become a part of the one above, whose last line ends in a backslash."""
+    for directive in unit.directives:
+        for line in directive.continued_lines if directive.key != "Environment" else ():
+            key, has_value, _ = line.text.partition("=")
+            is_header = line.text in ("[Unit]", "[Service]", "[Install]")
+            if is_header or (has_value and key in _keys().get(directive.section, ())):
+                yield directive, line
+
+
+def unread_drop_ins(units: Units, unit: Unit) -> Iterator[tuple[str, str]]:
+    """Files that hold directives for the unit where systemd does not look, each with the reason."""
+    search, stem = units.search, names.stem(unit.name)
+    for folder in search.subfolders(unit.name, ".d"):
+        for name in units.tree.names(folder):
+            if not name.endswith(".conf") and _is_meant_as_drop_in(units, f"{folder}/{name}"):
+                yield f"{folder}/{name}", "its name does not end in .conf"
+            elif name.startswith(".") and _is_meant_as_drop_in(units, f"{folder}/{name}"):
+                yield f"{folder}/{name}", "its name starts with a dot"
+    for folder in (f"{parent}/{name}" for parent in search.folders for name in (f"{stem}.d", f"{stem}.services.d")):
+        for path in (f"{folder}/{name}" for name in units.tree.names(folder)):
+            if _is_meant_as_drop_in(units, path):
+                yield path, f"its folder is not named {unit.name}.d"
+
+
+def _is_meant_as_drop_in(units: Units, path: str) -> bool:
+    name = posixpath.basename(path)
+    if name.startswith(".#") or re.fullmatch(f"{_BACKUP}|{_DATED_COPY}", name) or not units.tree.is_file(path):
+        return False
+    return re.search(r"(?m)^[ \t]*\[(?:Unit|Service)\]", units.tree.text(path)) is not None
+
+
+@cache
+def _keys() -> dict[str, frozenset[str]]:
+    return {section: frozenset(keys) for section, keys in table("systemd/directives")["sections"].items()}
+
+
+def _is_flag(key: str) -> bool:
+    return not re.fullmatch(r"[A-Za-z][\w-]*", key)
+
+
+def _unknown(directive: Directive) -> Ignored:
+    key, section = directive.key, directive.section
+    what, span = f"{key}=", directive.key_span
+    if not section:
+        return Ignored(what, "it stands before any section header", span)
+    if section not in _keys():
+        meant = nearest(section, _keys())
+        return Ignored(what, f"a service has no section [{section}]" + (f" (it has [{meant}])" if meant else ""), span)
+    if home := next((other for other, keys in _keys().items() if key in keys), None):
+        return Ignored(what, f"it stands in section [{section}] and belongs in [{home}]", span)
+    meant = nearest(key, _keys()[section]) or nearest(key, [one for keys in _keys().values() for one in keys])
+    if meant is None:
+        return Ignored(what, f"[{section}] has no such directive", span, is_certain=False)
+    return Ignored(what, f"there is no such directive (the nearest is {meant}=)", span, abs(len(key) - len(meant)) < 3)
+
+
+def _bad_dependencies(directive: Directive, unit: Unit) -> Iterator[Ignored]:
+    if not directive.value:
+        yield Ignored(f"the empty {directive.key}=", "a dependency cannot be cleared", directive.span)
+    for word in re.finditer(r"\S+", re.sub(r"(?:^|\s)#.*", "", directive.value)):
+        if "%" not in word[0] and dependency_name(word[0], unit.name) is None:
+            reason = "it is no unit name" + _name_advice(word[0])
+            yield Ignored(f"{word[0]} in {directive.key}=", reason, directive.value_span.sub(*word.span()))
+
+
+def _name_advice(word: str) -> str:
+    if "," in word or ";" in word:
+        return " (only blanks separate names)"
+    if word.strip("\"'") != word:
+        return " (quotes are not removed here)"
+    return f" (a name needs its suffix, as in {word}.service)" if "." not in word else ""
+
+
+def _bad_value(directive: Directive) -> str:
+    key, value = directive.key, directive.value
+    is_single = key in _CHOICES or key in _BOOLEANS or re.fullmatch(_ONE_WORD, key)
+    if is_single and re.search(r"\s#", value):
+        return "a # after a value starts no comment"
+    if value and key in _CHOICES and value not in _CHOICES[key]:
+        return f"the value is none of {', '.join(_CHOICES[key])}"
+    if value and key in _BOOLEANS and unit_file.is_true(value) is None:
+        return "the value is no boolean"
+    if value and key == "EnvironmentFile" and not value.removeprefix("-").startswith(("/", "%")):
+        return "the path is not absolute (quotes are not removed here)"
+    return ""
