@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Sequence
 
 from nodelint.checks.rule import all_rules
-from nodelint.checks.run import Selection
 from nodelint.core.errors import NodelintError
 from nodelint.core.findings import Severity
 from nodelint.core.names import nearest
 from nodelint.models.node import Node
 from nodelint.reports.report import Report
+from nodelint.settings.find import find_settings
+from nodelint.settings.site import SiteSelection
 
 
 def add_verdict_options(parser: argparse.ArgumentParser) -> None:
@@ -19,27 +21,31 @@ def add_verdict_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fail-on",
         choices=[*map(str, Severity), "never"],
-        default="warning",
         help="the least severity that gives status 1 (default: warning)",
     )
     parser.add_argument("--strict", action="store_true", help="anything skipped gives status 1 too")
+    parser.add_argument("--config", metavar="FILE", help="settings, in place of .nodelint.toml or /etc/nodelint.toml")
 
 
-def selection(arguments: argparse.Namespace, node: Node) -> Selection:
-    for name in (*arguments.select, *arguments.ignore):
-        require_rule(name)
-    return Selection(arguments.select, arguments.ignore)
+def selection(arguments: argparse.Namespace, node: Node) -> SiteSelection:
+    """Also serves a command that has none of these options."""
+    select, ignore = getattr(arguments, "select", []), getattr(arguments, "ignore", [])
+    settings = find_settings(node, getattr(arguments, "config", None))
+    for name in (*select, *ignore):
+        require_rule(name, [policy.rule for policy in settings.policies])
+    return SiteSelection(settings, select, ignore)
 
 
 def exit_status(arguments: argparse.Namespace, report: Report) -> int:
-    if arguments.fail_on == "never":
+    fail_on = arguments.fail_on or report.site.settings.fail_on
+    if fail_on == "never":
         return 0
-    least = Severity[arguments.fail_on.upper()]
+    least = Severity[fail_on.upper()]
     return int(any(one.severity >= least for one in report.findings) or (arguments.strict and bool(report.skipped)))
 
 
-def require_rule(name: str) -> None:
-    known = [rule.name for rule in all_rules()]
+def require_rule(name: str, policies: Sequence[str] = ()) -> None:
+    known = [*policies, *(rule.name for rule in all_rules())]
     if name not in known:
         meant = nearest(name, known)
         raise NodelintError(f"no rule is named {name}", f"did you mean {meant}?" if meant else "see `nodelint rules`")

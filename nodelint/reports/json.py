@@ -1,4 +1,4 @@
-"""The JSON report. Fields may be added; none is ever removed."""
+"""The JSON report. Fields may be added; none is ever removed. rules/schemas/report.json describes it."""
 
 from __future__ import annotations
 
@@ -24,7 +24,10 @@ def fields(report: Report) -> dict[str, Any]:
     return {
         "node": report.node,
         "findings": [finding_fields(finding) for finding in report.findings],
+        "ignored": [{**finding_fields(one.finding), "reason": one.reason} for one in report.ignored],
+        "settings_file": report.site.settings.name,
         "settings": report.settings,
+        "unknown_settings": report.unknown_settings,
         "skipped": [skipped._asdict() for skipped in report.skipped],
     }
 

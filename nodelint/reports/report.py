@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from nodelint.core.masking import mask, mask_value, secrets_in
 from nodelint.core.releases import PROGRAMS
 from nodelint.core.source import Location
 from nodelint.host import system
+from nodelint.settings.site import Settings, SiteSelection
 
 
 class Shown(NamedTuple):
@@ -47,6 +49,12 @@ class Shown(NamedTuple):
         )
 
 
+class ShownIgnored(NamedTuple):
+    finding: Shown
+    reason: str
+    is_inline: bool
+
+
 class Report:
     def __init__(self, analysis: Analysis, findings: Sequence[Finding]) -> None:
         self.analysis = analysis
@@ -73,8 +81,40 @@ class Report:
         }
 
     @property
+    def unknown_settings(self) -> dict[str, list[str]]:
+        return {
+            program: [name for name, one in self.analysis.settings(program).items() if not one.known]
+            for program in PROGRAMS
+        }
+
+    @property
+    def site(self) -> SiteSelection:
+        selection = self.analysis.selection
+        return selection if isinstance(selection, SiteSelection) else SiteSelection(Settings())
+
+    @cached_property
+    def ignored(self) -> list[ShownIgnored]:
+        ignored = self.site.ignored.get(self.analysis.node, [])
+        return [ShownIgnored(Shown.of(finding), mask(reason), is_inline) for finding, reason, is_inline in ignored]
+
+    @property
     def skipped(self) -> list[Skipped]:
         return [Skipped(mask(subject), mask(reason)) for subject, reason in self.analysis.node.skipped]
 
     def count(self, severity: Severity) -> int:
         return sum(finding.severity == severity for finding in self.findings)
+
+    def checkout_path(self, place: Location) -> str:
+        """The path for a CI system to link to: from the current folder if the file lies below it, else as shown."""
+        tree, path = self.analysis.node.base, place.path
+        if tree.disk and tree.is_absolute(path) and path not in self._callers_names:
+            path = tree.disk.real(tree.resolve(path))
+        here = os.path.join(os.getcwd(), "")
+        is_below = os.path.abspath(path).startswith(here) and os.path.dirname(here) != here
+        return os.path.relpath(path).replace(os.sep, "/") if is_below else place.path
+
+    @cached_property
+    def _callers_names(self) -> set[str]:
+        node = self.analysis.node
+        files = (node.base.read(given.path) for given in node.options.inputs)
+        return {file.name for file in files if file}

@@ -28,13 +28,15 @@ def summary(report: Report) -> str:
     programs = [f"{program} {version}" if version else program for program, version in report.versions.items()]
     inputs = report.analysis.node.options.inputs
     checked = " and ".join(programs) or (counted(len(inputs), "file") if inputs else "the node")
+    if report.site.settings.name:
+        checked += f", with the settings in {printable(report.site.settings.name)}"
     return f"Checked {checked}: {tally(report)}."
 
 
 def tally(report: Report) -> str:
     counts = [(report.count(severity), severity) for severity in (Severity.ERROR, Severity.WARNING)]
     parts = [counted(number, str(severity)) for number, severity in counts if number] or ["no errors or warnings"]
-    others = {"info": report.count(Severity.INFO), "skipped": len(report.skipped)}
+    others = {"info": report.count(Severity.INFO), "ignored": len(report.ignored), "skipped": len(report.skipped)}
     return ", ".join([*parts, *(f"{number} {name}" for name, number in others.items() if number)])
 
 
@@ -64,8 +66,16 @@ def finding_lines(finding: Shown, paint: Paint) -> Iterator[str]:
             marks = f"{('-' if index else '^') * width} {printable(label)}".rstrip()
             yield f"{paint('frame', f'{place.line:>{gutter}} |')} {line}"
             yield f"{' ' * gutter} {paint('frame', '|')} {' ' * column}{paint('frame' if index else severity, marks)}"
-    notes = [*(fix_notes(finding.fix) if finding.fix else []), ("hint", finding.hint)]
-    yield from note_lines(notes, gutter, paint)
+    yield from note_lines(_notes(finding), gutter, paint)
+
+
+def advice_lines(finding: Shown) -> list[str]:
+    """The fix and the hint, for a format that has only a message. They are not yet escaped."""
+    return [line for name, text in _notes(finding) if text for line in f"{name}: {text}".splitlines()]
+
+
+def _notes(finding: Shown) -> list[tuple[str, str]]:
+    return [*(fix_notes(finding.fix) if finding.fix else []), ("hint", finding.hint)]
 
 
 def fix_notes(fix: Fix) -> list[tuple[str, str]]:

@@ -1,0 +1,1 @@
+"""nodelint's own settings file, inline ignores and site policies."""

@@ -1,0 +1,127 @@
+"""Reads a settings file and the policy files that it names. A mistake in either ends the run, with its line."""
+
+from __future__ import annotations
+
+import pkgutil
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any
+
+from jsonschema import Draft7Validator, FormatChecker, ValidationError
+from jsonschema.exceptions import best_match
+
+from nodelint.checks.rule import all_rules
+from nodelint.core.data import table
+from nodelint.core.errors import NodelintError
+from nodelint.core.findings import Severity
+from nodelint.core.items import Item, ParseError
+from nodelint.core.names import nearest
+from nodelint.core.source import File, Span
+from nodelint.formats import toml
+from nodelint.settings.policies import PREFIX, Policy, misspelt_setting
+from nodelint.settings.site import Ignore, Settings
+
+PACKS = ("example",)
+_ENCODINGS_OF_WINDOWS = ("byte-order-mark", "utf-16")
+
+
+def load_settings(file: File, read_beside: Callable[[str], File]) -> Settings:
+    document = _validated(file, "settings")
+    packs = [_validated(_policy_file(name, read_beside), "policies") for name in _items(document, "policies")]
+    policies = _policies([entry for holder in (*packs, document) for entry in _items(holder, "policy")])
+    _check_rule_names(document, [policy.rule for policy in policies])
+    ignores = [{"rule": entry} if isinstance(entry, str) else entry for entry in document.value("ignore") or ()]
+    return Settings(
+        name=file.name,
+        select=document.value("select") or (),
+        ignores=[Ignore(entry["rule"], entry.get("path", ""), entry.get("reason", "")) for entry in ignores],
+        severities={rule: Severity[name.upper()] for rule, name in (document.value("severities") or {}).items()},
+        fail_on=document.value("fail-on") or Settings().fail_on,
+        policies=policies,
+    )
+
+
+def _items(document: Item, key: str) -> Sequence[Item]:
+    found = document.get(key)
+    return found.items if found else ()
+
+
+def _mistake(span: Span | None, message: str, hint: str = "") -> NodelintError:
+    return NodelintError(f"{span.locate()}: {message}" if span else message, hint)
+
+
+def _unknown(span: Span | None, kind: str, name: str, known: Collection[str], otherwise: str = "") -> NodelintError:
+    meant = nearest(name, known)
+    hint = f"did you mean {meant}?" if meant else otherwise or f"the choices are {', '.join(known)}"
+    return _mistake(span, f"no {kind} is named {name}", hint)
+
+
+def _validated(file: File, kind: str) -> Item:
+    try:
+        document = toml.parse(file, tolerated=_ENCODINGS_OF_WINDOWS)
+    except ParseError as error:
+        raise _mistake(error.span, str(error)) from error
+    schema = table("schemas/settings")
+    if kind == "policies":
+        schema = {**schema, "properties": {"policy": schema["properties"]["policy"]}}
+    validator = Draft7Validator(schema, format_checker=FormatChecker(["regex"]))
+    errors = list(validator.iter_errors(document.plain()))
+    # A misspelt key is the cause of the missing one.
+    if worst := best_match([error for error in errors if error.validator == "additionalProperties"] or errors):
+        raise _explain(worst, document)
+    return document
+
+
+def _explain(error: ValidationError, document: Item) -> NodelintError:
+    item, key_span = document, None
+    for step in error.absolute_path:
+        member = item.member(step) if isinstance(step, str) else None
+        item, key_span = (member.value, member.key_span) if member else (item.items[int(step)], key_span)
+    schema: Any = error.schema
+    if error.validator == "additionalProperties":
+        stranger = next(member for member in item.members if member.key not in schema["properties"])
+        return _unknown(stranger.key_span, "key", stranger.key, schema["properties"])
+    name = next((step for step in reversed(error.absolute_path) if isinstance(step, str)), "the file")
+    return _mistake(item.span or key_span, f"{name}: {error.message}")
+
+
+def _policy_file(name: Item, read_beside: Callable[[str], File]) -> File:
+    if name.scalar.endswith(".toml"):
+        try:
+            return read_beside(name.scalar)
+        except NodelintError as error:
+            raise _mistake(name.span, str(error)) from error
+    if name.scalar not in PACKS:
+        raise _unknown(name.span, "policy pack", name.scalar, PACKS, "the name of a file of your own ends in .toml")
+    path = f"policies/{name.scalar}.toml"
+    return File(f"nodelint/rules/{path}", pkgutil.get_data("nodelint.rules", path) or b"")
+
+
+def _policies(entries: Sequence[Item]) -> list[Policy]:
+    """A later policy replaces an earlier one of its name, so that a site can adjust a pack."""
+    policies = {}
+    for entry in entries:
+        fields, setting = entry.plain(), entry.get("setting") or entry
+        if misspelt := misspelt_setting(setting.scalar):
+            raise _unknown(setting.span, "setting", *misspelt, "`nodelint show` lists them")
+        rule, severity = PREFIX + fields["name"], Severity[fields.get("severity", "warning").upper()]
+        policies[rule] = Policy(
+            rule, setting.scalar, fields["schema"], severity, fields.get("reason", ""), setting.span
+        )
+    return list(policies.values())
+
+
+def _check_rule_names(document: Item, policies: Sequence[str]) -> None:
+    named = [(name, span) for name, span in _rule_names(document) if name not in policies]
+    known = {*policies, *(rule.name for rule in all_rules())} if named else set()
+    for name, span in named:
+        if name not in known:
+            raise _unknown(span, "rule", name, known, "see `nodelint rules`")
+
+
+def _rule_names(document: Item) -> Iterator[tuple[str, Span | None]]:
+    for entry in (*_items(document, "select"), *_items(document, "ignore")):
+        name = entry.get("rule") or entry
+        if name.scalar != "*" or not entry.get("path"):
+            yield name.scalar, name.span
+    severities = document.get("severities")
+    yield from ((member.key, member.key_span) for member in (severities.members if severities else ()))
