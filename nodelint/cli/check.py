@@ -5,25 +5,57 @@ from __future__ import annotations
 import argparse
 import importlib
 import sys
+from collections.abc import Sequence
 
 from nodelint.checks.run import Analysis
 from nodelint.cli import target, verdict
+from nodelint.core.errors import NodelintError
+from nodelint.core.masking import mask
 from nodelint.fixes.plan import assess
 from nodelint.reports.report import Report
 from nodelint.reports.terminal import Paint
 
-FORMATS = ["text", "json"]
+FORMATS = ["text", "json", "sarif", "github", "prometheus", "npd"]
+_FORMATS_OF_ONE_NODE = ("prometheus", "npd")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     target.add_node_options(parser)
     verdict.add_verdict_options(parser)
+    parser.add_argument("--each", action="store_true", help="check each FILE by itself, not as parts of one node")
     parser.add_argument("--format", choices=FORMATS, default="text", help="the form of the report (default: text)")
+    parser.add_argument("--output", metavar="FILE", help="write the report there, atomically")
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.each and arguments.format in _FORMATS_OF_ONE_NODE:
+        raise NodelintError(f"--format {arguments.format} is about one node, so it does not go with --each")
+    groups = [[name] for name in arguments.files] if arguments.each and arguments.files else [arguments.files]
+    try:
+        reports = [_check(argparse.Namespace(**{**vars(arguments), "files": files})) for files in groups]
+    except NodelintError as error:
+        if arguments.format == "npd":  # It shows nothing of standard error.
+            from nodelint.reports import npd
+
+            sys.stdout.write(npd.line(mask(str(error))))
+        raise
+    if arguments.output in (None, "-"):
+        sys.stdout.write(_render(reports, arguments.format, Paint(sys.stdout)))
+    else:
+        from nodelint.cli.output import write_atomically
+
+        write_atomically(arguments.output, _render(reports, arguments.format, Paint()))
+    return max(verdict.exit_status(arguments, report) for report in reports)
+
+
+def _check(arguments: argparse.Namespace) -> Report:
     node = target.open_node(arguments)
     analysis = Analysis(node, verdict.selection(arguments, node))
-    report = Report(analysis, assess(analysis))
-    sys.stdout.write(importlib.import_module(f"nodelint.reports.{arguments.format}").render(report, Paint(sys.stdout)))
-    return verdict.exit_status(arguments, report)
+    return Report(analysis, assess(analysis))
+
+
+def _render(reports: Sequence[Report], form: str, paint: Paint) -> str:
+    module = importlib.import_module(f"nodelint.reports.{form}")
+    if form == "sarif":
+        return str(module.render_together(reports))
+    return "".join(module.render(report, paint) for report in reports)

@@ -19,6 +19,9 @@ COMMANDS = {
     "show": "show the effective settings, or the boot order",
     "diagnose": "name the likely causes of the errors in a log",
     "watch": "sample the pod cgroups, and report controllers that come and go",
+    "compare": "group the JSON reports of many nodes by findings, and by settings that differ",
+    "install-units": "install and enable the boot unit and the metrics timer",
+    "generate": "print a shell's completion script, the man page or a JSON Schema",
     "rules": "list the rules",
     "explain": "print the page of a rule",
 }

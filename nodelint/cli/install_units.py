@@ -1,0 +1,104 @@
+"""`nodelint install-units`"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import pkgutil
+import re
+import sys
+from collections.abc import Sequence
+
+from nodelint.checks.run import Analysis
+from nodelint.cli import target
+from nodelint.cli.undo import report_recovery
+from nodelint.core.edits import Edit, WriteFile
+from nodelint.core.errors import NodelintError, Unwritable
+from nodelint.core.findings import Finding, Fix
+from nodelint.fixes import apply
+from nodelint.fixes.journal import Journal
+from nodelint.fixes.overlay import changes_of
+from nodelint.fixes.proof import prove
+from nodelint.host.tree import Changes
+from nodelint.models.node import Node
+from nodelint.reports.terminal import printable
+
+FOLDER = "/etc/systemd/system"
+# The last of each set is the one that is enabled.
+UNITS = {"fix": ["nodelint-fix.service"], "metrics": ["nodelint-metrics.service", "nodelint-metrics.timer"]}
+_USUAL_PROGRAM = "/usr/local/bin/nodelint"
+_OTHER_PROGRAMS = ("/usr/bin/nodelint", "/usr/local/bin/nodelint.pyz", "/opt/bin/nodelint")
+_GONE_BY_NEXT_BOOT = ("/tmp/", "/var/tmp/", "/run/", "/dev/")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    target.add_node_options(parser, files=False)
+    parser.add_argument("--only", choices=list(UNITS), help="just the boot unit, or just the timer")
+    parser.add_argument("--program", metavar="FILE", help=f"nodelint's path on the node (usually {_USUAL_PROGRAM})")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    disk = target.open_disk(arguments)
+    if disk:
+        report_recovery(apply.recover(Journal(disk, target.is_windows(arguments, disk))))
+    node = target.open_node(arguments, disk)
+    if node.is_windows or not node.systemd.present:
+        raise NodelintError("this node has no systemd, so it cannot take the units")
+    program = arguments.program or _find_program(node)
+    if not re.fullmatch(r"/[\w/.+@-]+", program, re.ASCII):
+        raise NodelintError(f"a unit cannot run {program}", "give --program an absolute path of plain characters")
+    sets = [UNITS[arguments.only]] if arguments.only else list(UNITS.values())
+    edits, changes = _plan(node, sets, program)
+    if changes:
+        done = Finding("", FOLDER, rule="install-units", fix=Fix("install and enable nodelint's units", edits))
+        record = apply.apply(node.base, changes, [done], keep_journal=not arguments.image)
+        print(*(printable(f"installed {path}") for path in changes), sep="\n")
+        print("They take effect at the next boot." + " `nodelint undo` removes them." * bool(record))
+    else:
+        print("The units are already installed.")
+    if node.options.live and UNITS["metrics"] in sets:
+        print("To have metrics now: systemctl daemon-reload && systemctl start nodelint-metrics.timer")
+    if not node.base.is_executable(program):
+        print(f"nodelint: the units do nothing until you copy nodelint.pyz to {program}, mode 755", file=sys.stderr)
+    return 0
+
+
+def _find_program(node: Node) -> str:
+    """This very program on a live node. One that others can write to must never run as root at boot."""
+    places = [_USUAL_PROGRAM, *_OTHER_PROGRAMS]
+    running = os.path.realpath(sys.argv[0])
+    if node.options.live and not running.startswith(_GONE_BY_NEXT_BOOT) and _is_roots_alone(running):
+        places.append(running)
+    return next(filter(node.base.is_executable, places), _USUAL_PROGRAM)
+
+
+def _is_roots_alone(path: str) -> bool:
+    if not os.path.exists(path):
+        return False
+    status, folder = os.stat(path), os.path.dirname(path)
+    return status.st_uid == 0 and not status.st_mode & 0o022 and (folder == path or _is_roots_alone(folder))
+
+
+def _plan(node: Node, sets: Sequence[Sequence[str]], program: str) -> tuple[list[Edit], Changes]:
+    """Proved like any fix: no rule may find anything new."""
+    edits: list[Edit] = [edit for names in sets for name in names for edit in _unit_file(node, name, program)]
+    try:
+        with_files = node.on(node.base.laid(changes_of(node.base, edits)))
+        edits += [edit for names in sets for edit in with_files.systemd.enable(names[-1])]
+        changes = changes_of(node.base, edits)
+    except Unwritable as error:
+        raise NodelintError(f"the units cannot be installed: {error}") from error
+    if changes and (veto := prove(Analysis(node), [], changes, cured=()).veto):
+        raise NodelintError(f"the units were not installed: {veto}")
+    return edits, changes
+
+
+def _unit_file(node: Node, name: str, program: str) -> list[Edit]:
+    path, shipped = f"{FOLDER}/{name}", pkgutil.get_data("nodelint.systemd", name) or b""
+    data = shipped.replace(_USUAL_PROGRAM.encode(), program.encode())
+    if node.base.link_target(path) == "/dev/null":
+        raise NodelintError(f"{name} is masked", "unmask it, or leave it out with --only")
+    old = node.base.read(path)
+    if old and not old.data.startswith(shipped.partition(b"\n")[0]):
+        raise NodelintError(f"{path} is not nodelint's own file", "move it away first")
+    return [] if old and old.data == data else [WriteFile(path, data)]
