@@ -1,0 +1,74 @@
+"""The call of Start-EKSBootstrap.ps1 in user data. The script itself is not known, and adds flags of its own."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from nodelint.core.edits import Edit, Splice
+from nodelint.core.source import File, Span
+from nodelint.formats import traced, windows_line
+from nodelint.formats.powershell.state import Call
+from nodelint.models.windows.provisioning import named_parameters
+
+SCRIPT = "start-eksbootstrap.ps1"
+KUBELET_CONFIG = r"C:\ProgramData\kubernetes\kubelet-config.json"
+PARAMETERS = (
+    "EKSClusterName",
+    "KubeletExtraArgs",
+    "KubeProxyExtraArgs",
+    "APIServerEndpoint",
+    "Base64ClusterCA",
+    "DNSClusterIP",
+    "ServiceCIDR",
+    "ExcludedSnatCIDRs",
+    "ContainerRuntime",
+)
+_EXTRA_ARGUMENTS = {"kubelet": "KubeletExtraArgs", "kube-proxy": "KubeProxyExtraArgs"}
+
+
+def scripts_in(file: File) -> list[Span]:
+    """What stands between <powershell> tags; all of a file that has none."""
+    found = re.finditer(r"(?ism)^[ \t]*<powershell>(.*?)(?:</powershell>|\Z)", file.text)
+    return [file.span(*match.span(1)) for match in found] or [file.span()]
+
+
+class EksCall:
+    def __init__(self, call: Call) -> None:
+        self.call = call
+        self.given = named_parameters(call.words, PARAMETERS)
+        values = set(self.given.values())
+        self.other_words = [word for word in call.words if word not in values]
+
+    @property
+    def linux_options(self) -> list[Span]:
+        """Options with two dashes, which PowerShell takes for plain strings."""
+        return [word for word in self.other_words if re.match(r"--[a-z][a-z0-9-]*(=|\Z)", word.text)]
+
+    @property
+    def is_understood(self) -> bool:
+        return not self.linux_options and all(map(traced.is_known, self.other_words))
+
+    def start_of(self, program: str) -> Call | None:
+        parameter = _EXTRA_ARGUMENTS.get(program)
+        if parameter is None or (program != "kubelet" and parameter not in self.given):
+            return None
+        line = self.given.get(parameter)
+        words = windows_line.split(line) if line else []
+        if not self.is_understood and line is None:
+            words = [traced.hole(self.call.span)]
+        name = traced.placed(traced.computed(program, self.call.span), _NewExtraArguments(self.call, parameter, line))
+        return self.call._replace(program=name, words=words, environment={})
+
+
+class _NewExtraArguments(traced.Slot):
+    def __init__(self, call: Call, parameter: str, line: Span | None) -> None:
+        self._call = call
+        self._parameter = parameter
+        self._line = line
+
+    def insert(self, texts: Sequence[str]) -> list[Edit]:
+        added = " ".join(map(windows_line.quote, texts))
+        if self._line:
+            return [Splice(self._line.before, f"{added} " if self._line.text else added)]
+        return traced.slot_of([self._call.program, *self._call.words][-1]).insert([f"-{self._parameter}", added])
