@@ -13,7 +13,7 @@ from nodelint.core.source import File
 from nodelint.core.values import UNKNOWN, Setting, spell
 from nodelint.core.words import Launch
 from nodelint.formats.toml import dotted
-from nodelint.models.containerd import flags, refusals, runtimes
+from nodelint.models.containerd import endpoint, flags, refusals, runtimes
 from nodelint.models.containerd.config import Config
 from nodelint.models.containerd.facts import facts_of
 from nodelint.models.containerd.files import Files
@@ -51,7 +51,7 @@ _FLAG_KEYS = {"address": ("grpc", "address"), "root": ("root",), "state": ("stat
 
 
 def _named(name: str, zero: Any = "") -> cached_property[Setting]:
-    return cached_property(lambda self: self.setting_at(self.facts.place(NAMES[name]), zero))
+    return cached_property(lambda self: self.setting_at(self.path_of(name), zero))
 
 
 class Containerd:
@@ -70,6 +70,12 @@ class Containerd:
         self.facts = facts_of(node.release("containerd"), "windows" if node.is_windows else "linux")
         self.flags = flags.parse(self.launch or Launch("containerd"), self.facts)
         self._instead = instead
+
+    @cached_property
+    def serves_kubelet(self) -> bool:
+        """False where the kubelet uses another runtime, and containerd is there for Docker or by chance."""
+        named = self.node.kubelet.setting("containerRuntimeEndpoint").value if self.node.launch("kubelet") else None
+        return self.present and not (named and endpoint.is_served_by_another(self.node, str(named)))
 
     @cached_property
     def config(self) -> Config:
@@ -137,6 +143,16 @@ class Containerd:
         others = {dotted(path): self.judged(item, path) for path, item in leaves(self.tree)} if self.is_loaded else {}
         return {**named, **others}
 
+    def path_of(self, name: str) -> Path:
+        """Where one of NAMES is among the effective settings."""
+        return self.facts.place(NAMES[name])
+
+    def effective(self, path: Path) -> Item | None:
+        """The value at a path, whichever way it is spelt in a runtime's options."""
+        runtime = self.runtimes.get(path[-3]) if path[-2:-1] == ("options",) else None
+        option = runtime.options.get(path[-1]) if runtime and runtime.path == path[:-2] else None
+        return option or self.tree.get(*path)
+
     def setting_at(self, path: Path, zero: Any = None) -> Setting:
         is_flag_unknown = any(
             not self.flags.values.get(name, Setting()).known and self.facts.place(key) == path
@@ -154,9 +170,7 @@ class Containerd:
     @cached_property
     def default_runtime(self) -> Setting:
         legacy = runtimes.legacy_table(self, "default") if self.is_loaded else None
-        return (
-            Setting("default", legacy.span) if legacy else self.setting_at(self.facts.place(NAMES["default_runtime"]))
-        )
+        return Setting("default", legacy.span) if legacy else self.setting_at(self.path_of("default_runtime"))
 
     @cached_property
     def runtimes(self) -> dict[str, Runtime]:
@@ -164,20 +178,20 @@ class Containerd:
 
     @cached_property
     def sandbox_image(self) -> Setting:
-        path = self.facts.place(NAMES["sandbox_image"])
+        path = self.path_of("sandbox_image")
         image = self.setting_at(path)
         return Setting(self.facts.defaults.value(*path)) if image.value == "" and is_under(path, IMAGES) else image
 
     @cached_property
     def cni_bin_dirs(self) -> Setting:
-        folder = self.setting_at(self.facts.place(NAMES["cni_bin_dirs"]), "")
+        folder = self.setting_at(self.path_of("cni_bin_dirs"), "")
         if self.facts.has("bin-dirs") and not folder.value:
             return self.setting_at((*RUNTIME, "cni", "bin_dirs"), [])
         return folder._replace(value=[folder.value]) if folder.known else folder
 
     @cached_property
     def registry_config_path(self) -> Setting:
-        path = self.facts.place(NAMES["registry_config_path"])
+        path = self.path_of("registry_config_path")
         folders = self.setting_at(path)
         if (
             folders.value == ""

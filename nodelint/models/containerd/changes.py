@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nodelint.core.edits import Edit, Splice, WriteFile
 from nodelint.core.errors import Unwritable
 from nodelint.core.items import Item
-from nodelint.core.source import Source, encode_text
+from nodelint.core.source import File, Source, encode_text
 from nodelint.formats.toml_edit import Editor
-from nodelint.models.containerd import NAMES, RUNTIME_NAMES, layouts
+from nodelint.models.containerd import NAMES, RUNTIME_NAMES, Containerd, layouts
 from nodelint.models.containerd.files import ConfigFile
 from nodelint.models.containerd.layouts import IMAGES, OLD, RUNTIME, RUNTIMES, Path, is_under
 from nodelint.models.containerd.migration import PLUGIN_LISTS
-
-if TYPE_CHECKING:
-    from nodelint.models.containerd import Containerd
 
 
 class Change:
@@ -45,7 +42,7 @@ class Change:
         if name == "cni_bin_dirs":
             self._set_bin_dirs(value)
         elif name in NAMES:
-            self.set(self._facts.place(NAMES[name]), value)
+            self.set(self.containerd.path_of(name), value)
         else:
             runtime, _, key = name.partition(".")[2].rpartition(".")
             known = self.containerd.runtimes.get(runtime)
@@ -53,7 +50,7 @@ class Change:
 
     def set(self, path: Path, value: Any) -> None:
         """Give a value to the key that has this path among the effective settings."""
-        current = self._current(path)
+        current = self.containerd.effective(path)
         if current and current.span and not self._config.written(current):
             self._others.append(Splice(current.span, str(value)))
             return
@@ -82,11 +79,35 @@ class Change:
             editor.set(place, item.plain())
         editor.move(written.path, place)
 
+    def merge_repeats(self, file: ConfigFile) -> None:
+        self.editor(file).merge_repeats()
+
+    def outcome(self) -> Containerd:
+        """containerd on the config files as they would be."""
+        changed = [(file.file, editor.source.text) for file, editor in self._editors.items() if file]
+        instead = {file.path: File(file.path, file.encode(text)) for file, text in changed}
+        return Containerd(self.containerd.node, instead)
+
+    def require_start(self) -> None:
+        """For a change that gives effect to what had none: that must not be what stops the daemon."""
+        if self.containerd.starts is not False and self.outcome().starts is False:
+            raise Unwritable("containerd would no longer start")
+
+    def migrate(self) -> None:
+        from nodelint.models.containerd import rewrite
+
+        rewrite.migrate(self)
+
+    def mend_names(self, file: ConfigFile) -> None:
+        from nodelint.models.containerd import rewrite
+
+        rewrite.mend_names(self, file)
+
     def locate(self, path: Path, preferred: ConfigFile | None = None) -> tuple[ConfigFile | None, Path]:
         """The file and the key through which an effective path is set. It adds what that key needs around it."""
         if not self.containerd.is_loaded or (self._main is None and self.containerd.is_partial):
             raise Unwritable("containerd's config is not at hand")
-        current = self._current(path)
+        current = self.containerd.effective(path)
         written = self._config.written(current)
         if written and current and self._spelt_alike(written.path, path):
             return written.file, written.path
@@ -96,12 +117,6 @@ class Change:
         file, place = self._new_place(path, preferred or self._main)
         self._keep_built_in_runtimes(self.editor(file), path, place)
         return file, place
-
-    def _current(self, path: Path) -> Item | None:
-        for runtime in self.containerd.runtimes.values():
-            if path[:-1] == (*runtime.path, "options"):
-                return runtime.options.get(path[-1])
-        return self.containerd.tree.get(*path)
 
     @staticmethod
     def _spelt_alike(written: Path, path: Path) -> bool:

@@ -13,7 +13,7 @@ from nodelint.models.containerd import migration
 from nodelint.models.containerd.decoders import decoder_for, over_defaults
 from nodelint.models.containerd.facts import Facts
 from nodelint.models.containerd.files import ConfigFile, Files
-from nodelint.models.containerd.layouts import Path, replaced
+from nodelint.models.containerd.layouts import Path, leaves, replaced
 
 _MAPS = ("proxy_plugins", "stream_processors", "timeouts")
 
@@ -33,6 +33,7 @@ class Config:
         self.version = 0  # of the last file that states one
         self.version_file: ConfigFile | None = None
         self.migrated: set[ConfigFile] = set()  # the files whose old CRI table is read
+        self.dropped: set[Span | None] = set()  # the values that migration loses
         self.merged = self._merge()
         self.tree = self._decode()
 
@@ -75,13 +76,18 @@ class Config:
             elif file.version:
                 self.version, self.version_file = file.version, file
             if facts.has("migrates-each-file") and file.version < facts.config_version:
-                top = migration.move_server_tables(migration.split_cri(top, facts))
+                top = migration.move_server_tables(self._split_cri(top))
                 self.migrated.add(file)
             merged = self._merge_file(merged, top)
         if facts.has("split-cri") and not facts.has("migrates-each-file") and self.version == 2:
             self.migrated.update(self.files.loaded)
-            return migration.split_cri(merged, facts)
+            return self._split_cri(merged)
         return merged
+
+    def _split_cri(self, top: Item) -> Item:
+        migrated = migration.split_cri(top, self.facts)
+        self.dropped |= {item.span for _, item in leaves(top)} - {item.span for _, item in leaves(migrated)}
+        return migrated
 
     def _merge_file(self, merged: Item, top: Item) -> Item:
         for key, value, _ in top.members:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections import deque
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,6 +17,8 @@ from nodelint.formats import toml
 from nodelint.formats.toml_syntax import Oddity
 from nodelint.models.containerd.decoders import decoder_for
 from nodelint.models.containerd.facts import Facts
+from nodelint.models.containerd.layouts import leaves
+from nodelint.models.containerd.migration import PLUGIN_LISTS
 
 if TYPE_CHECKING:
     from nodelint.models.node import Node
@@ -28,6 +31,18 @@ class ConfigFile:
         self.top = top  # decoded, but for the plugin tables, which are decoded after merging
         version = top.value("version")
         self.version = version if isinstance(version, int) else 0  # 0 if it states none
+
+    def uses_short_names(self) -> bool:
+        """Whether it names a plugin as version 1 does."""
+        return any("." not in name for key in ("plugins", *PLUGIN_LISTS) for name in self.top.value(key) or ())
+
+    def mangled_paths(self) -> list[Span]:
+        """The Windows paths in which a backslash has made a control character."""
+        if "\\" not in self.file.text:
+            return []
+        values = (one for _, leaf in leaves(self.document.root) for one in (leaf, *leaf.items) if one.style == '"')
+        paths = (one for one in values if not one.scalar.isprintable() and re.match(r"[A-Za-z]:|\\", one.scalar))
+        return [one.span for one in paths if one.span]
 
 
 class Absent(NamedTuple):

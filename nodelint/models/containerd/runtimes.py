@@ -41,6 +41,14 @@ class Runtime(NamedTuple):
         return self.runtime_type.value in (RUNC, "io.containerd.runc.v1")
 
     @property
+    def is_gvisor(self) -> bool:
+        return bool(self.runtime_type.value == "io.containerd.runsc.v1")
+
+    @property
+    def is_kata(self) -> bool:
+        return str(self.runtime_type.value).startswith("io.containerd.kata")
+
+    @property
     def is_for_windows(self) -> bool:
         return ".runhcs." in str(self.runtime_type.value)
 

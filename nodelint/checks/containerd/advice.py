@@ -1,0 +1,87 @@
+"""What works today, and is worth changing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from nodelint.checks.containerd.wording import daemon, offer, place
+from nodelint.checks.rule import rule
+from nodelint.core.findings import Finding, Severity
+from nodelint.models.containerd.changes import Change
+from nodelint.models.containerd.layouts import RUNTIME
+from nodelint.models.containerd.registries import LEGACY_KEYS
+from nodelint.models.node import Node
+
+_METRICS_ADDRESS = "127.0.0.1:1338"
+
+
+@rule("containerd-old-config-version", Severity.INFO)
+def old_config_version(node: Node) -> Iterator[Finding]:
+    """The config is of version 1, or of version 2 on containerd 2.x, which converts it at each start.
+
+    The fix migrates it to the release's own version. Unlike `containerd config migrate` it writes no defaults: only
+    your keys move, and comments stay. It is offered only if every effective setting is the same afterwards.
+
+    Fix safety: unsafe, since an older containerd cannot read the result, and tools that edit the file must know the
+    new table names.
+
+    Source: https://github.com/containerd/containerd/blob/v2.3.4/docs/cri/config.md
+    """
+    containerd = node.containerd
+    main, own = next(iter(containerd.config.files.loaded), None), containerd.facts.config_version
+    if main is None or containerd.starts is False or node.release("containerd").guessed:
+        return
+    is_old = main.version == 2 or (main.version <= 1 and main.uses_short_names())
+    if is_old and main.version < own:
+        line = main.top.get("version")
+        fix = offer(node, f"migrate the config to version {own}", Change.migrate)
+        yield Finding(
+            f"the config is of version {max(main.version, 1)}, while that of {daemon(node)} is {own}: "
+            "it can be migrated, before a release stops reading it",
+            subject="version",
+            at=place(node, line and line.span),
+            fix=fix,
+            hint="" if fix else "a migration would change what takes effect: mend the ignored settings first",
+        )
+
+
+@rule("containerd-deprecated-key", Severity.INFO)
+def deprecated_key(node: Node) -> Iterator[Finding]:
+    """A setting works on 2.x, but is announced for removal in 2.4.
+
+    `registry.mirrors` and `configs` give way to `config_path`, `auths` to image pull secrets, and `cni.bin_dir` to
+    `bin_dirs`.
+
+    Source: https://github.com/containerd/containerd/blob/v2.3.4/pkg/deprecation/deprecation.go
+    """
+    containerd = node.containerd
+    if not containerd.is_loaded or not containerd.facts.has("split-cri"):
+        return
+    used = {f"registry.{key}": containerd.registries.table.get(key) for key in LEGACY_KEYS}
+    used["cni.bin_dir"] = containerd.tree.get(*RUNTIME, "cni", "bin_dir") if containerd.facts.has("bin-dirs") else None
+    for key, item in used.items():
+        if item and item.plain():
+            yield Finding(f"{key} is deprecated, and announced for removal in containerd 2.4", key, item.span)
+
+
+@rule("containerd-metrics-off", Severity.INFO)
+def metrics_off(node: Node) -> Iterator[Finding]:
+    """containerd serves no metrics, so failing sandbox calls and leftover containers cannot be alerted on.
+
+    The fix serves them at `http://127.0.0.1:1338/v1/metrics`. The endpoint has no authentication, so widen the
+    address yourself if the scraper is not on the host's network.
+
+    Fix safety: unsafe, since containerd exits if the port is taken.
+
+    Source: https://github.com/containerd/containerd/blob/v2.3.4/docs/ops.md
+    """
+    containerd = node.containerd
+    if containerd.metrics_address.value == "" and containerd.starts is not False and node.has_root:
+        yield Finding(
+            "containerd's metrics.address is not set, so failing RunPodSandbox calls show in no metric",
+            subject="metrics.address",
+            at=place(node),
+            fix=offer(
+                node, f"serve metrics on {_METRICS_ADDRESS}", Change.set_named, "metrics_address", _METRICS_ADDRESS
+            ),
+        )

@@ -1,0 +1,181 @@
+"""The cgroup drivers of the kubelet and of each runtime."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from nodelint.checks.containerd.wording import MOST_FIXES, daemon, offer, place, short
+from nodelint.checks.rule import rule
+from nodelint.core.findings import Finding, Fix, Severity, Where
+from nodelint.core.values import UNKNOWN, Setting
+from nodelint.formats.toml import dotted
+from nodelint.models.containerd.changes import Change
+from nodelint.models.containerd.runtimes import Runtime
+from nodelint.models.node import Node
+
+if TYPE_CHECKING:
+    from nodelint.models.containerd.ignored import Ignored, Lost
+
+_RECREATE = "pods that exist keep their old cgroups, and must be re-created"
+_DRAIN = f"drain the node first: {_RECREATE}"
+
+
+def _is_told_by_runtime(node: Node) -> bool:
+    reported = node.containerd.reported_cgroup_driver
+    return node.kubelet.asks_runtime_for_driver and (reported.value is not None or not reported.known)
+
+
+def kubelet_driver(node: Node) -> Setting:
+    """The driver that the kubelet ends up with."""
+    if node.is_windows or not node.launch("kubelet"):
+        return UNKNOWN
+    driver = node.containerd.reported_cgroup_driver if _is_told_by_runtime(node) else node.kubelet.cgroup_driver
+    # A config that is given alone may well get its driver from a flag.
+    is_assumed = not driver.span and not node.kubelet.launch.complete and not node.kubelet.is_pending
+    return driver if driver.value in ("systemd", "cgroupfs") and not is_assumed else UNKNOWN
+
+
+def _mismatched(node: Node) -> Iterator[Runtime]:
+    driver, default = kubelet_driver(node), node.containerd.default_runtime.value
+    for runtime in node.containerd.runtimes.values() if driver.known else ():
+        is_used = runtime.name == default or runtime.span is not None
+        actual = runtime.systemd_cgroup
+        if runtime.is_runc and is_used and actual.known and actual.value != (driver.value == "systemd"):
+            yield runtime
+
+
+def _overriding(node: Node) -> Runtime | None:
+    """The runtime whose driver the kubelet takes, where that is not the one in its own config."""
+    if not node.launch("kubelet") or not _is_told_by_runtime(node):
+        return None
+    own, reported = node.kubelet.cgroup_driver, node.containerd.reported_cgroup_driver
+    is_chosen = own.value == "systemd" or (own.value == "cgroupfs" and own.span is not None)
+    return node.containerd.reporting_runtime if is_chosen and reported.known and reported.value != own.value else None
+
+
+def _stray(node: Node, runtime: Runtime) -> tuple[Ignored, Lost] | None:
+    """A `SystemdCgroup = true` that was meant for this runtime, and has no effect."""
+    path = (*runtime.path, "options", "SystemdCgroup")
+    found = ((ignored, lost) for ignored in node.containerd.ignored for lost in ignored.values if lost.meant == path)
+    return (
+        next((one for one in found if one[1].item.scalar is True), None) if not runtime.systemd_cgroup.value else None
+    )
+
+
+def explained_keys(node: Node) -> list[Ignored]:
+    """The ignored keys that a finding about the driver names and mends, so that one cause gives one finding."""
+    runtimes = [] if node.is_windows else [*_mismatched(node), _overriding(node)]
+    strays = (_stray(node, runtime) for runtime in runtimes if runtime)
+    return [ignored for ignored, _ in filter(None, strays) if ignored.cause == "key" and len(ignored.values) == 1]
+
+
+def _state(node: Node, runtime: Runtime) -> str:
+    actual, stray = runtime.systemd_cgroup, _stray(node, runtime)
+    state = f"SystemdCgroup of runtime {runtime.name} is {actual}" + ("" if actual.span else " (the default)")
+    if stray is None:
+        return state
+    ignored, lost = stray
+    causes = {
+        "key": f"{short(lost.written)} is an unknown key",
+        "table": f"[{dotted(ignored.path)}] is not read in this config version",
+        "replaced": "an import replaces the table that sets it",
+        "migration": "migration loses the value",
+    }
+    return f"{state}, since {causes[ignored.cause]} and so is ignored"
+
+
+def _set_option(node: Node, runtime: Runtime, wanted: bool, safe: bool) -> Fix | None:
+    path, stray = (*runtime.path, "options", "SystemdCgroup"), _stray(node, runtime)
+    title, note = f"set SystemdCgroup = {Setting(wanted)}", _RECREATE if safe else _DRAIN
+    # Where a whole table or CRI itself is off, that is mended first.
+    if (stray and stray[0].cause == "table") or any(one.cause == "cri-disabled" for one in node.containerd.refusals):
+        return None
+    if stray and stray[0].cause == "key":
+        ignored = stray[0]
+        is_one_key = len(ignored.values) == 1
+        return offer(node, title, Change.move, ignored.item, ignored.meant, safe=safe and is_one_key, note=note)
+    return offer(node, title, Change.set, path, wanted, safe=safe, note=note)
+
+
+def _place(node: Node, runtime: Runtime) -> Where:
+    stray = _stray(node, runtime)
+    return place(node, stray and stray[1].item.span, runtime.systemd_cgroup.span, runtime.options.span, runtime.span)
+
+
+def _also_set(node: Node, runtime: Runtime) -> list[tuple[Where, str]]:
+    stray = _stray(node, runtime)
+    displacer = stray[0].by if stray else None
+    return [
+        (stray and runtime.systemd_cgroup.span, "this counts"),
+        (displacer and displacer.span, "replaces the table"),
+    ]
+
+
+@rule("cgroup-driver-mismatch", Severity.ERROR, os="linux")
+def cgroup_driver_mismatch(node: Node) -> Iterator[Finding]:
+    """The kubelet and a runc runtime use different cgroup drivers.
+
+    Under a systemd kubelet, pods of a cgroupfs runtime restart every few minutes with `SandboxChanged`. The other way
+    round no sandbox starts: `expected cgroupsPath to be of format "slice:prefix:name"`. `SystemdCgroup` is never
+    detected, and no runtime inherits it from another, so NVIDIA's needs its own. On an image that has yet to join,
+    the kubelet's driver is taken to be the one that its bootstrapper writes, and this is a warning.
+
+    Fix safety: safe towards systemd on cgroup v2, where the runtime's pods are broken already. Otherwise unsafe,
+    since a change of driver needs a drain. containerd must restart, and existing pods must be re-created.
+
+    Source: https://kubernetes.io/docs/setup/production-environment/container-runtimes/
+    """
+    driver = kubelet_driver(node)
+    for number, runtime in enumerate(_mismatched(node)):
+        wanted, is_told = driver.value == "systemd", _is_told_by_runtime(node)
+        is_assumed = node.kubelet.is_pending and not is_told
+        source = "as containerd reports it" if is_told else "once it has joined" if is_assumed else "by cgroupDriver"
+        effect = "its pods keep restarting" if wanted else "its sandboxes fail with a cgroupsPath of the wrong format"
+        if number >= MOST_FIXES:
+            fix = None
+        elif wanted or is_told or runtime.name != node.containerd.default_runtime.value:
+            fix = _set_option(node, runtime, wanted, safe=wanted and node.cgroup_version == 2 and not is_assumed)
+        else:
+            fix = Fix(
+                "set cgroupDriver: systemd", node.kubelet.set("cgroupDriver", "systemd"), False, ("kubelet",), _DRAIN
+            )
+        yield Finding(
+            f"{_state(node, runtime)}, but the kubelet's cgroup driver is {driver} {source}: {effect}",
+            subject=runtime.name,
+            at=_place(node, runtime),
+            label=f"runc uses {'cgroupfs' if wanted else 'systemd'}",
+            related=[(driver.span, "the kubelet's driver comes from here"), *_also_set(node, runtime)],
+            fix=fix,
+            severity=Severity.WARNING if is_assumed else Severity.ERROR,
+        )
+
+
+@rule("cgroup-driver-overridden", Severity.WARNING, os="linux")
+def cgroup_driver_overridden(node: Node) -> Iterator[Finding]:
+    """The kubelet takes its cgroup driver from containerd, and that is not the one in its own config.
+
+    From 1.31 the kubelet asks the runtime, and containerd 2.x answers with the `SystemdCgroup` of its default
+    runtime. Pods run, but an untouched config moves the whole node to cgroupfs, beside systemd's own manager.
+
+    Fix safety: unsafe, since the node works and a change of driver needs a drain. Both are set to systemd.
+
+    Source: https://kubernetes.io/docs/setup/production-environment/container-runtimes/
+    """
+    runtime = _overriding(node)
+    if runtime is None:
+        return
+    own, reported = node.kubelet.cgroup_driver, node.containerd.reported_cgroup_driver
+    if own.value == "systemd":
+        fix = _set_option(node, runtime, True, safe=False)
+    else:
+        fix = Fix("set cgroupDriver: systemd", node.kubelet.set("cgroupDriver", "systemd"), False, ("kubelet",))
+    yield Finding(
+        f"{_state(node, runtime)}, so {daemon(node)} reports the cgroup driver {reported}, and the kubelet uses that "
+        f"in place of its cgroupDriver {own}"
+        + (": the node has two cgroup managers" if own.value == "systemd" else ""),
+        subject="cgroupDriver",
+        at=_place(node, runtime),
+        related=[(own.span, "has no effect"), *_also_set(node, runtime)],
+        fix=fix,
+    )

@@ -1,0 +1,98 @@
+"""gVisor's handler, and the config file of its shim."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from nodelint.checks.containerd.drivers import kubelet_driver
+from nodelint.checks.containerd.wording import offer, pods_of, shown
+from nodelint.checks.rule import rule
+from nodelint.core.findings import Finding, Fix, Severity
+from nodelint.formats import toml_edit
+from nodelint.formats.go_values import boolean
+from nodelint.models.containerd.changes import Change
+from nodelint.models.containerd.layouts import matching
+from nodelint.models.containerd.runtimes import Runtime
+from nodelint.models.node import Node
+
+_TYPE_URL = "io.containerd.runsc.v1.options"
+_FLAG = ("runsc_config", "systemd-cgroup")
+
+
+def _handlers(node: Node) -> list[Runtime]:
+    return [runtime for runtime in node.containerd.runtimes.values() if runtime.is_gvisor]
+
+
+@rule("gvisor-shim-config", Severity.ERROR, os="linux", hides=True)
+def gvisor_shim_config(node: Node) -> Iterator[Finding]:
+    """gVisor's shim cannot use the file that its `ConfigPath` names, so the handler's sandboxes fail.
+
+    `ConfigPath` needs `TypeUrl = "io.containerd.runsc.v1.options"` beside it. The file must be TOML, and every
+    value under `[runsc_config]` a string, even `"true"`.
+
+    Fix safety: safe. The type is stated, or the value is put in quotes.
+
+    Source: https://github.com/google/gvisor/blob/master/pkg/shim/v1/runsc/container.go
+    """
+    for runtime in _handlers(node):
+        pods, named, url = pods_of(node, runtime)[0], runtime.options.get("ConfigPath"), runtime.options.get("TypeUrl")
+        config, key = node.containerd.programs.shim_config(runtime), (*runtime.path, "options", "TypeUrl")
+        if named and named.scalar and runtime.options.value("TypeUrl") != _TYPE_URL:
+            yield Finding(
+                f"TypeUrl of the runsc runtime {runtime.name} is {shown(url) if url else 'not set'}, but its "
+                f"ConfigPath needs {_TYPE_URL}, so {pods} fails with `unsupported option type`",
+                subject=runtime.name,
+                at=(url or named).span,
+                fix=offer(node, f'set TypeUrl = "{_TYPE_URL}"', Change.set, key, _TYPE_URL, safe=True),
+            )
+        if config and config.error:
+            message = f"runsc's config {config.file.name} is not valid TOML: {config.error}; {pods} fails"
+            yield Finding(message, subject=config.file.name, at=config.error.span)
+        for path, item in matching(config.root, ("runsc_config", "*")) if config and config.root else ():
+            if item.kind != "string":
+                edits = toml_edit.replace(item, shown(item)) if item.kind in ("boolean", "integer") else []
+                yield Finding(
+                    f"runsc_config.{path[1]} = {shown(item)} must be a string, so runsc's shim cannot decode its "
+                    f"config, and {pods} fails",
+                    subject=path[1],
+                    at=item.span,
+                    fix=Fix("put the value in quotes", edits, True) if edits else None,
+                )
+
+
+@rule("gvisor-cgroup-driver", Severity.ERROR, os="linux")
+def gvisor_cgroup_driver(node: Node) -> Iterator[Finding]:
+    """runsc and the kubelet use different cgroup drivers.
+
+    runsc takes its driver from `systemd-cgroup` in its own config file, not from `SystemdCgroup`. With it on under a
+    cgroupfs kubelet, no gVisor sandbox starts. With it off under a systemd kubelet on cgroup v2, the sandbox lies
+    outside its pod's slice and its limits do not apply, unless runsc is recent enough to tell from the path.
+
+    Fix safety: unsafe, since gVisor's pods must be re-created. It is offered where the config file exists.
+
+    Source: https://github.com/google/gvisor/issues/10371 and https://github.com/google/gvisor/issues/7671
+    """
+    driver = kubelet_driver(node) if _handlers(node) else None
+    for runtime in _handlers(node) if driver and driver.known else ():
+        config, wanted = node.containerd.programs.shim_config(runtime), kubelet_driver(node).value == "systemd"
+        if not (config and config.root) and (runtime.options.value("ConfigPath") or node.containerd.is_partial):
+            continue
+        flag = config.root.get(*_FLAG) if config and config.root else None
+        is_on = boolean(str(flag.scalar)) if flag else False
+        if is_on in (None, wanted) or (wanted and node.cgroup_version != 2):
+            continue
+        value = str(wanted).lower()
+        edits = toml_edit.set_value(config.file, _FLAG, value) if config else []
+        effect = "lie outside their pod's slice, where limits do not apply" if wanted else "fail on their cgroupsPath"
+        yield Finding(
+            f"runsc's systemd-cgroup is {shown(flag) if flag else 'not set'} for runtime {runtime.name}, but the "
+            f"kubelet's cgroup driver is {driver}: gVisor's sandboxes {effect}",
+            subject=runtime.name,
+            at=flag.span if flag else config.file.name if config else runtime.span,
+            related=[(config and runtime.span, "the handler"), (driver and driver.span, "the kubelet's driver")],
+            fix=Fix(f'set systemd-cgroup = "{value}"', edits, note="re-create gVisor's pods") if edits else None,
+            hint=""
+            if edits
+            else f'name a file by ConfigPath and TypeUrl, with: [runsc_config] systemd-cgroup = "{value}"',
+            severity=Severity.ERROR if not wanted else Severity.WARNING if config else Severity.INFO,
+        )

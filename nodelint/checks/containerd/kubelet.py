@@ -1,0 +1,109 @@
+"""Where containerd and the kubelet must agree, apart from the cgroup driver."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from nodelint.checks.containerd.wording import daemon, offer, place
+from nodelint.checks.rule import rule
+from nodelint.core.findings import Finding, Fix, Severity
+from nodelint.models.containerd import endpoint
+from nodelint.models.containerd.changes import Change
+from nodelint.models.node import Node
+
+
+@rule("runtime-endpoint-mismatch", Severity.ERROR)
+def runtime_endpoint_mismatch(node: Node) -> Iterator[Finding]:
+    """The kubelet's runtime endpoint is not where containerd listens, so the kubelet exits.
+
+    `unix://run/x` needs a third slash, and on Windows the endpoint is an `npipe:`. A socket of another runtime that
+    is installed, or one that a unit links to containerd's, is no fault.
+
+    Fix safety: the kubelet gets containerd's address. Safe on Windows and for a missing slash; otherwise unsafe,
+    since it may be containerd's address that is wrong.
+
+    Source: https://kubernetes.io/docs/setup/production-environment/container-runtimes/
+    """
+    if not node.launch("kubelet"):
+        return
+    named, address = node.kubelet.setting("containerRuntimeEndpoint"), node.containerd.address
+    is_sure = (named.span or node.kubelet.launch.complete) and (address.span or node.has_root)
+    if named.value and address.value and is_sure and endpoint.misses(node, named.value, address.value):
+        right = endpoint.endpoint_of(node, address.value)
+        is_slip = node.is_windows or endpoint.leads_to(node, named.value.replace("://", ":///"), address.value)
+        edits = node.kubelet.set("containerRuntimeEndpoint", right)
+        yield Finding(
+            f"the kubelet's containerRuntimeEndpoint (--container-runtime-endpoint) is {named}, but containerd "
+            f"listens on {right} (its grpc address), so the kubelet finds no runtime on that socket and exits",
+            subject="containerRuntimeEndpoint",
+            at=named.span or node.kubelet.launch.span,
+            related=[(place(node, address.span), "containerd's address")],
+            fix=Fix(f"set the endpoint to {right}", edits, is_slip, ("kubelet",)),
+        )
+    images = node.kubelet.setting("imageServiceEndpoint")
+    if images.value and not node.is_windows and not endpoint.dialled(node, images.value):
+        message = f"imageServiceEndpoint is {images}, and must be a unix:// socket, so the kubelet exits"
+        yield Finding(message, subject="imageServiceEndpoint", at=images.span)
+
+
+def _canonical(image: str) -> str:
+    name = image.removeprefix("docker.io/").removeprefix("library/")
+    return name if ":" in name.rpartition("/")[2] else f"{name}:latest"
+
+
+@rule("sandbox-image-mismatch", Severity.WARNING)
+def sandbox_image_mismatch(node: Node) -> Iterator[Finding]:
+    """The kubelet's `--pod-infra-container-image` is not containerd's sandbox image.
+
+    containerd alone picks the image. The flag only shields one from garbage collection. So a private pause image
+    that is named to the kubelet only is never used, and without a way out every sandbox fails.
+
+    Fix safety: unsafe. Where containerd names no image it gets the kubelet's; otherwise the kubelet gets containerd's.
+
+    Source: https://github.com/kubernetes/kubeadm/issues/2900
+    """
+    if not node.launch("kubelet") or "pod-infra-container-image" not in node.kubelet.tables.flags:
+        return
+    flag, image = node.kubelet.flag("pod-infra-container-image"), node.containerd.sandbox_image
+    if not flag.value or not image.value or _canonical(flag.value) == _canonical(image.value):
+        return
+    path = node.containerd.path_of("sandbox_image")
+    if any(lost.meant == path for ignored in node.containerd.ignored for lost in ignored.values):
+        return
+    if image.span:
+        edits = node.kubelet.set_flag("pod-infra-container-image", image.value)
+        fix: Fix | None = Fix(f"give the kubelet {image}", edits, False, ("kubelet",))
+    else:
+        fix = offer(node, f"give containerd {flag}", Change.set, path, flag.value)
+    yield Finding(
+        f"containerd's sandbox image (sandbox_image) is {image}{'' if image.span else ' by default'}, but the "
+        f"kubelet's --pod-infra-container-image is {flag}: pods use containerd's, which the node may be unable "
+        "to pull or to keep",
+        subject="sandbox_image",
+        at=place(node, image.span),
+        related=[(flag.span, "only shields this image from garbage collection")],
+        fix=fix,
+    )
+
+
+@rule("containerd-kubelet-support", Severity.INFO)
+def kubelet_support(node: Node) -> Iterator[Finding]:
+    """This containerd is older than those that its project recommends for this Kubernetes version.
+
+    The pair often works, but is not tested upstream.
+
+    Source: https://github.com/containerd/containerd/blob/v2.3.4/RELEASES.md
+    """
+    if not node.launch("kubelet"):
+        return
+    own, kubelet = node.release("containerd"), node.release("kubelet")
+    listed = node.containerd.facts.data["kubelets"].get(kubelet.minor)
+    if own.guessed or kubelet.guessed or not listed:
+        return
+    least = next((one for one in listed if one.startswith(f"{own.minor}.")), listed[0])
+    if own.within(f"<{least}"):
+        yield Finding(
+            f"{daemon(node)} is outside the support matrix for kubelet {kubelet.minor}, which lists "
+            f"{', '.join(f'{one}+' for one in listed)}: the pair is not tested upstream",
+            subject="containerd",
+        )

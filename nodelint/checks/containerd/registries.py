@@ -1,0 +1,97 @@
+"""Registry mirrors, and the hosts.toml files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from nodelint.checks.containerd.wording import consequence, daemon, offer, refusals, shown
+from nodelint.checks.rule import rule
+from nodelint.core.findings import Finding, Fix, Severity
+from nodelint.models.containerd.changes import Change
+from nodelint.models.containerd.layouts import IMAGES
+from nodelint.models.node import Node
+
+
+@rule("containerd-registry-conflict", Severity.ERROR)
+def registry_conflict(node: Node) -> Iterator[Finding]:
+    """`registry.mirrors`, or `configs.*.tls` on 1.x, is set together with `config_path`, so CRI does not load.
+
+    2.2.0 and 2.2.1 supply a `config_path` themselves, so there mirrors alone are enough.
+
+    Source: https://github.com/containerd/containerd/issues/7844
+    """
+    for refusal in refusals(node, "registry"):
+        key, other = "mirrors" if refusal.path[-1] == "mirrors" else "configs.tls", refusal.other or refusal.item
+        yield Finding(
+            f"registry.{key} cannot be set when config_path is provided, and that is {shown(other)}"
+            f"{'' if other.span else ' by default'}, so {consequence(node, refusal.outcome)}",
+            subject=key,
+            at=refusal.item.span,
+            related=[(other.span, "config_path is set here")],
+            hint="move each registry's settings to CONFIG_PATH/REGISTRY/hosts.toml",
+        )
+
+
+@rule("containerd-hosts-unread", Severity.WARNING)
+def hosts_unread(node: Node) -> Iterator[Finding]:
+    """A hosts.toml is never read, so its mirror and certificates are bypassed.
+
+    It counts only as `CONFIG_PATH/REGISTRY/hosts.toml`. From 2.1 the transfer service takes `config_path` as one
+    folder, so a list with `:` matches nothing, and the default of 2.2 is such a list.
+
+    Fix safety: safe where no inline mirrors are set and no other folder is given up. `config_path` names the one
+    folder, or `use_local_image_pull` makes a list work.
+
+    Source: https://github.com/containerd/containerd/blob/v2.3.4/docs/hosts.md
+    """
+    registries, setting = node.containerd.registries, node.containerd.registry_config_path
+    for folder, paths in registries.unread.items():
+        if folder in registries.listed_folders:
+            why = f"the transfer service of {daemon(node)} takes the list in config_path, {setting}, as one folder"
+        else:
+            why = f"registry.config_path is {setting if setting.value else 'not set'}"
+        more = f" and {len(paths) - 1} more" if paths[1:] else ""
+        yield Finding(
+            f"{node.tree.display(paths[0])}{more} is not read, since {why}: its mirror settings are ignored",
+            subject=folder,
+            at=node.tree.display(paths[0]),
+            related=[(setting.span or node.tree.display(node.containerd.files[0]), "config_path belongs here")],
+            fix=_make_read(node, folder),
+        )
+    for path in map(node.tree.display, registries.misplaced):
+        yield Finding(f"{path} is not read: in config_path it must be in a registry's folder, or _default", path, path)
+
+
+def _make_read(node: Node, folder: str) -> Fix | None:
+    registries = node.containerd.registries
+    listed = registries.listed_folders
+    has_tls = any("tls" in entry for entry in (registries.table.value("configs") or {}).values())
+    if registries.table.value("mirrors") or has_tls or (listed and folder not in listed):
+        return None
+    if any(node.tree.names(other) for other in listed if other != folder):
+        path = (*IMAGES, "use_local_image_pull")
+        return offer(node, "set use_local_image_pull = true", Change.set, path, True, safe=True)
+    return offer(node, f"set config_path to {folder}", Change.set_named, "registry_config_path", folder, safe=True)
+
+
+@rule("containerd-hosts-invalid", Severity.ERROR)
+def hosts_invalid(node: Node) -> Iterator[Finding]:
+    """A hosts.toml has a fault.
+
+    With bad syntax, a wrong type or an unknown capability the whole file is skipped, and pulls go straight to the
+    registry. So is one without a `host` table before 1.7.32. A missing certificate fails the pull, and is an error.
+
+    Source: https://github.com/containerd/containerd/blob/v2.3.4/core/remotes/docker/config/hosts.go
+    """
+    effects = {
+        "skipped": "containerd skips the whole file, and pulls bypass its mirror",
+        "ignored": "it is ignored",
+        "fails": "pulls from this registry fail",
+    }
+    for fault in node.containerd.registries.faults:
+        yield Finding(
+            f"in {fault.file.name}, {fault.reason}, so {effects[fault.effect]}",
+            subject=fault.file.name,
+            at=fault.span or fault.file.name,
+            severity=Severity.ERROR if fault.effect == "fails" else Severity.WARNING,
+        )

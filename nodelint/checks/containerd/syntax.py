@@ -1,0 +1,167 @@
+"""Config files that containerd cannot parse or decode."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from nodelint.checks.containerd.wording import RESTART, daemon, key_of, offer, shown
+from nodelint.checks.rule import rule
+from nodelint.core.edits import Splice, WriteFile
+from nodelint.core.findings import Finding, Fix, Severity
+from nodelint.core.source import Span, encode_text
+from nodelint.formats import toml, toml_edit
+from nodelint.formats.decode import WrongType, describe
+from nodelint.formats.toml_syntax import Oddity, quote
+from nodelint.models.containerd.changes import Change
+from nodelint.models.containerd.files import ConfigFile
+from nodelint.models.node import Node
+
+_ENCODINGS = ("utf-16", "byte-order-mark")
+_REPEATS = ("repeated-table", "reopened-table", "repeated-key")
+
+
+def _refused(node: Node, file: ConfigFile) -> list[Oddity]:
+    return [oddity for oddity in file.document.oddities if oddity.kind not in node.containerd.facts.tolerated_toml]
+
+
+@rule("containerd-config-syntax", Severity.ERROR, hides=True)
+def config_syntax(node: Node) -> Iterator[Finding]:
+    """A config file is not TOML as this version of containerd reads it.
+
+    The dialects differ: 1.x takes a key on its header's line and a line break in an inline table, and 2.x does not.
+    So a file that has worked for years can stop the daemon after an upgrade.
+
+    Source: https://github.com/containerd/containerd/blob/v2.3.4/cmd/containerd/server/config/config.go
+    """
+    files = node.containerd.config.files
+    faults = [(str(error), error.span) for error in files.unparsed]
+    for file in files.loaded:
+        others = (one for one in _refused(node, file) if one.kind not in _ENCODINGS + _REPEATS)
+        faults += [(toml.describe(one), one.span) for one in others if not one.kind.startswith("escape-")][:1]
+    for reason, span in faults:
+        name = span.source.name
+        yield Finding(f"{name} has a TOML syntax error: {reason}; {daemon(node)} cannot parse it and exits", name, span)
+
+
+@rule("containerd-config-encoding", Severity.ERROR, hides=True)
+def config_encoding(node: Node) -> Iterator[Finding]:
+    """A config file is UTF-16, or starts with a byte order mark that 2.x refuses.
+
+    Windows PowerShell writes UTF-16 for `>` and `Out-File`, and UTF-8 with a mark for `-Encoding utf8`.
+
+    Fix safety: safe. The text is written again as plain UTF-8.
+
+    Source: https://github.com/containerd/containerd/issues/11940
+    """
+    for config in node.containerd.config.files.loaded:
+        file = config.file
+        for oddity in (one for one in _refused(node, config) if one.kind in _ENCODINGS):
+            rewrite = WriteFile(file.path, encode_text(file.text))
+            yield Finding(
+                f"{file.name} has the wrong encoding: {toml.describe(oddity)}; "
+                f"{daemon(node)} cannot parse it and exits",
+                subject=file.name,
+                at=oddity.span,
+                fix=Fix("rewrite the file as UTF-8 without a mark", [rewrite], True, RESTART),
+            )
+
+
+@rule("containerd-duplicate-definition", Severity.ERROR, hides=True)
+def duplicate_definition(node: Node) -> Iterator[Finding]:
+    """A table or a key is defined twice in one config file, so containerd exits.
+
+    The usual cause is a script that appends a snippet with `cat >>`. TOML does not merge the two.
+
+    Fix safety: safe, and offered only where no key has two values. The later table is merged into the first.
+
+    Source: https://github.com/k0sproject/k0s/issues/3283
+    """
+    for file in node.containerd.config.files.loaded:
+        if repeats := [one for one in _refused(node, file) if one.kind in _REPEATS]:
+            first, more = repeats[0], f" (and {len(repeats) - 1} more)" if repeats[1:] else ""
+            fix = offer(node, "merge the definitions", Change.merge_repeats, file, safe=True)
+            yield Finding(
+                f"{toml.describe(first)}{more}; {daemon(node)} cannot parse a duplicate in TOML and exits",
+                subject=file.file.name,
+                at=first.span,
+                label="defined again",
+                related=[(first.earlier, "first defined here")],
+                fix=fix,
+                hint="" if fix else "keep one definition, with the values that you mean",
+            )
+
+
+@rule("containerd-backslash-escape", Severity.ERROR, hides=True)
+def backslash_escape(node: Node) -> Iterator[Finding]:
+    r"""A backslash in double quotes is read as an escape.
+
+    `"C:\k\cni"` is a parse error. `"C:\bin\net"` parses, and holds a backspace and a line feed.
+
+    Fix safety: safe for a Windows path, which is put in single quotes. Otherwise unsafe.
+
+    Source: https://toml.io/en/v1.0.0#string
+    """
+    for file in node.containerd.config.files.loaded:
+        refused = {one.span for one in _refused(node, file) if one.kind.startswith("escape-")}
+        spans = sorted({*refused, *file.mangled_paths()}, key=lambda span: span.start)
+        if not spans:
+            continue
+        effect = f"a TOML syntax error: {daemon(node)} cannot parse it and exits" if refused else "a wrong path"
+        splices = [Splice(span, quote(_as_meant(span), "'")) for span in spans]
+        is_plain = all(re.match(r'"([A-Za-z]:|\\\\)', span.text) for span in spans)
+        yield Finding(
+            f"a backslash in the double-quoted {spans[0].text[:120]} starts an escape, which makes {effect}",
+            subject=file.file.name,
+            at=spans[0],
+            related=[(span, "here too") for span in spans[1:10]],
+            fix=Fix("use single quotes", splices, is_plain, RESTART) if '"""' not in spans[0].text else None,
+        )
+
+
+def _as_meant(span: Span) -> str:
+    """A string's text with each backslash as itself, whether or not it was doubled."""
+    text = span.text[1:-1]
+    return ("\\" if text.startswith("\\\\") else "") + re.sub(r"^\\{3,4}|\\\\", r"\\", text)
+
+
+@rule("containerd-wrong-type", Severity.ERROR, hides=True)
+def wrong_type(node: Node) -> Iterator[Finding]:
+    """A known key has a value of the wrong type, such as a quoted number.
+
+    containerd exits. Inside a runtime's `options` it does not: CRI comes up, and every sandbox of that runtime fails.
+
+    Fix safety: safe, and offered only where adding or removing quotes, or brackets around one string, is the cure.
+
+    Source: https://github.com/containerd/containerd/blob/v2.3.4/internal/cri/config/config.go
+    """
+    containerd = node.containerd
+    faults = [(wrong, f"{daemon(node)} exits at start-up") for wrong in containerd.config.wrong]
+    for runtime in containerd.runtimes.values():
+        faults += [(wrong, f"every sandbox of the runtime {runtime.name} fails") for wrong in runtime.wrong_options]
+    for wrong, effect in faults:
+        key, meant = key_of(node, wrong.item, wrong.path), _of_right_type(wrong)
+        kind = "a duration with a unit" if wrong.expected in ("duration", "nanoseconds") else describe(wrong.expected)
+        edits = toml_edit.replace(wrong.item, meant) if meant is not None else []
+        yield Finding(
+            f"{key} is {shown(wrong.item)} ({wrong.item.kind}), a wrong type: it must be {kind}, so {effect}",
+            subject=key,
+            at=wrong.item.span,
+            fix=Fix(f"write it as {toml_edit.render(meant)}", edits, True, RESTART) if edits else None,
+        )
+
+
+def _of_right_type(wrong: WrongType) -> Any:
+    item, expected = wrong.item, wrong.expected
+    text = str(item.scalar).strip().lower()
+    if expected == ["string"]:
+        return [item.scalar] if item.kind == "string" and not re.search(r"[,\s]|^$", item.scalar) else None
+    if expected == "string":
+        return text if item.kind == "integer" and wrong.path[-1].endswith("port") else None
+    if expected == "bool":
+        return {"true": True, "false": False, "1": True, "0": False}.get(text)
+    if expected == "float":
+        return float(text) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9})?", text) else None
+    is_integer = "int" in str(expected)[:4] and item.kind == "string" and re.fullmatch(r"-?(0|[1-9][0-9]{0,17})", text)
+    return int(text) if is_integer else None

@@ -1,0 +1,148 @@
+"""Settings that containerd decodes, and then refuses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from nodelint.checks.containerd.wording import consequence, daemon, key_of, offer, place, pods_of, refusals, shown
+from nodelint.checks.rule import rule
+from nodelint.core.errors import Unwritable
+from nodelint.core.findings import Finding, Severity
+from nodelint.models.containerd.changes import Change
+from nodelint.models.containerd.layouts import IMAGES
+from nodelint.models.containerd.refusals import Refusal
+from nodelint.models.containerd.runtimes import LINUX_V1
+from nodelint.models.node import Node
+
+_OPTION_FOR = {
+    "systemd_cgroup": "SystemdCgroup",
+    "no_pivot": "NoPivotRoot",
+    "runtime_engine": "BinaryName",
+    "runtime_root": "Root",
+}
+
+
+@rule("containerd-invalid-value", Severity.ERROR)
+def invalid_value(node: Node) -> Iterator[Finding]:
+    """A setting has a value that stops containerd, or its CRI plugin.
+
+    For example a duration without a unit, a metrics address without a port, an unknown log level, `root` equal to
+    `state`, or a `base_runtime_spec` that is missing or not JSON. `containerd config dump` accepts all of these.
+
+    Source: https://github.com/containerd/containerd/blob/v2.3.4/internal/cri/config/config.go
+    """
+    for refusal in refusals(node, "value", "base-spec"):
+        key = key_of(node, refusal.item, refusal.path)
+        yield Finding(
+            f"{key} = {shown(refusal.item)} {refusal.reason}, so {consequence(node, refusal.outcome)}",
+            subject=key,
+            at=refusal.item.span,
+            related=[(refusal.other.span, "and here")] if refusal.other else [],
+        )
+    image = node.containerd.sandbox_image
+    if image.value == "":
+        yield Finding("sandbox_image is empty, so every pod sandbox fails", subject="sandbox_image", at=image.span)
+
+
+@rule("containerd-legacy-runtime-key", Severity.ERROR)
+def legacy_runtime_key(node: Node) -> Iterator[Finding]:
+    """`systemd_cgroup`, `no_pivot`, `runtime_engine` or `runtime_root` is set for a runtime that is not the v1 one.
+
+    On 1.x the CRI plugin then does not load. `systemd_cgroup = true` is often the work of a `sed` that was meant
+    for `SystemdCgroup`.
+
+    Fix safety: safe. The key is removed, and its value goes to the runtime's `options`.
+
+    Source: https://github.com/containerd/containerd/blob/v1.7.24/pkg/cri/config/config.go
+    """
+    for refusal in refusals(node, "legacy-key"):
+        key, option = key_of(node, refusal.item, refusal.path), _OPTION_FOR[refusal.path[-1]]
+        yield Finding(
+            f"{key} = {shown(refusal.item)} only works for runtime {LINUX_V1}, so {consequence(node, refusal.outcome)}",
+            subject=key,
+            at=refusal.item.span,
+            fix=offer(node, f"use options.{option} in its place", _to_option, refusal, safe=True),
+        )
+
+
+def _to_option(change: Change, refusal: Refusal) -> None:
+    runtimes = change.containerd.runtimes
+    owner = next((one for one in runtimes.values() if one.path == refusal.path[:-1]), None)
+    runtime, option = owner or runtimes[change.containerd.default_runtime.value], _OPTION_FOR[refusal.path[-1]]
+    current = runtime.options.value(option)
+    if not (runtime.is_runc or runtime.runtime_type.value == "") or (current and current != refusal.item.scalar):
+        raise Unwritable("the runtime has no place for the value")
+    change.set((*runtime.path, "options", option), refusal.item.scalar)
+    change.remove(refusal.item)
+
+
+@rule("containerd-cni-bin-dirs", Severity.ERROR)
+def cni_bin_dirs(node: Node) -> Iterator[Finding]:
+    """`cni.bin_dir` and `cni.bin_dirs` are both set, so the CRI plugin does not load.
+
+    Fix safety: safe, and offered only where `bin_dirs` lists that folder too. `bin_dir` is removed.
+
+    Source: https://github.com/containerd/containerd/blob/v2.3.4/internal/cri/config/config.go
+    """
+    for refusal in refusals(node, "bin-dirs"):
+        folder, folders = refusal.item, refusal.other or refusal.item
+        is_listed = folder.scalar in folders.plain()
+        yield Finding(
+            f"cni.bin_dir = {shown(folder)} and cni.bin_dirs = {shown(folders)} cannot be set at the same time, "
+            f"so {consequence(node, refusal.outcome)}",
+            subject="cni.bin_dir",
+            at=folder.span,
+            related=[(folders.span, "bin_dirs is set here")],
+            fix=offer(node, "remove bin_dir", Change.remove, folder, safe=True) if is_listed else None,
+        )
+
+
+@rule("containerd-unknown-snapshotter", Severity.ERROR)
+def unknown_snapshotter(node: Node) -> Iterator[Finding]:
+    """A snapshotter is named that containerd does not have.
+
+    `overlay2` is Docker's name for `overlayfs`, and `aufs` is gone in 2.x. An external one needs an entry of type
+    `snapshot` in `proxy_plugins`. CRI does not load; if only one runtime names it, that runtime's pods fail.
+
+    Source: https://github.com/containerd/containerd/blob/v2.3.4/plugins/cri/images/plugin.go
+    """
+    for refusal in refusals(node, "snapshotter"):
+        yield Finding(
+            f"the snapshotter {refusal.item.scalar} {refusal.reason}, so {consequence(node, refusal.outcome)}",
+            subject="snapshotter",
+            at=place(node, refusal.item.span, refusal.other and refusal.other.span),
+        )
+    for runtime in node.containerd.runtimes.values():
+        own = node.containerd.setting_at((*runtime.path, "snapshotter"))
+        if own.value and (reason := node.containerd.why_no_snapshotter(own.value)):
+            pods, severity = pods_of(node, runtime)
+            message = f"the snapshotter {own} of runtime {runtime.name} {reason}, so {pods} fails"
+            yield Finding(message, subject=runtime.name, at=own.span, severity=severity)
+
+
+@rule("containerd-snapshotter-not-unpacked", Severity.ERROR)
+def snapshotter_not_unpacked(node: Node) -> Iterator[Finding]:
+    """From 2.1 images are pulled by the transfer service, which does not unpack for this snapshotter.
+
+    It unpacks for the built-in default, or for those in its `unpack_config`. With another, pulls fail with
+    `no unpack platforms defined`.
+
+    Fix safety: safe. `use_local_image_pull = true` pulls as earlier versions did.
+
+    Source: https://github.com/containerd/containerd/blob/v2.1.9/plugins/transfer/plugin.go
+    """
+    containerd = node.containerd
+    name = containerd.snapshotter
+    if (
+        name.value
+        and not containerd.why_no_snapshotter(name.value)
+        and not containerd.registries.can_unpack_for(name.value)
+    ):
+        path = (*IMAGES, "use_local_image_pull")
+        yield Finding(
+            f"the snapshotter is {name}, for which the transfer service of {daemon(node)} does not unpack: without "
+            "use_local_image_pull every pull fails with `no unpack platforms defined`, and so does every pod sandbox",
+            subject="snapshotter",
+            at=place(node, name.span),
+            fix=offer(node, "set use_local_image_pull = true", Change.set, path, True, safe=True),
+        )

@@ -1,0 +1,74 @@
+"""What the containerd rules share in wording a finding and offering its fix."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from nodelint.core.errors import Unwritable
+from nodelint.core.findings import Fix, Severity, Where
+from nodelint.core.items import Item
+from nodelint.formats.toml import dotted
+from nodelint.formats.toml_edit import render
+from nodelint.models.containerd.layouts import CRI_TABLES, Path
+from nodelint.models.containerd.refusals import EXIT, Refusal
+from nodelint.models.containerd.runtimes import Runtime
+from nodelint.models.node import Node
+
+RESTART = ("containerd",)
+MOST_FIXES = 20  # of one rule in one round: each costs a pass over the file
+
+
+def daemon(node: Node) -> str:
+    release = node.release("containerd")
+    return "containerd" if release.guessed else f"containerd {release}"
+
+
+def short(path: Path) -> str:
+    """A key without the name of its CRI table."""
+    return dotted(path[2:] if path[:2] in (*CRI_TABLES, ("plugins", "cri")) and path[2:] else path)
+
+
+def key_of(node: Node, item: Item, path: Path) -> str:
+    """A key as its owner wrote it, which is the same for every release."""
+    written = node.containerd.config.written(item)
+    return short(written.path if written else path)
+
+
+def shown(item: Item) -> str:
+    text = render(item.plain())
+    return text if len(text) <= 120 else f"{text[:117]}..."
+
+
+def consequence(node: Node, outcome: str) -> str:
+    if outcome == EXIT:
+        return f"{daemon(node)} exits at start-up"
+    return f"{daemon(node)} comes up without CRI, and the kubelet cannot use it"
+
+
+def refusals(node: Node, *causes: str) -> Iterator[Refusal]:
+    return (refusal for refusal in node.containerd.refusals if refusal.cause in causes)
+
+
+def place(node: Node, *spans: Where) -> Where:
+    """The first of the places that exists, else the main config."""
+    return next(filter(None, spans), node.tree.display(node.containerd.files[0]))
+
+
+def pods_of(node: Node, runtime: Runtime) -> tuple[str, Severity]:
+    """Who is hit when a runtime fails, and how bad that is."""
+    if runtime.name == node.containerd.default_runtime.value:
+        return "every pod sandbox", Severity.ERROR
+    return f"every pod of the handler {runtime.name}", Severity.WARNING
+
+
+def offer(
+    node: Node, title: str, make: Callable[..., object], *arguments: object, safe: bool = False, note: str = ""
+) -> Fix | None:
+    """The fix that `make(change, *arguments)` describes; None if it cannot be written."""
+    change = node.containerd.change()
+    try:
+        make(change, *arguments)
+    except Unwritable:
+        return None
+    edits = change.edits()
+    return Fix(title, edits, safe, RESTART, note) if edits else None
