@@ -9,6 +9,7 @@ from typing import NamedTuple
 from nodelint.checks.rule import rules_for
 from nodelint.checks.run import Analysis
 from nodelint.core.findings import Finding, Severity
+from nodelint.core.releases import PROGRAMS
 from nodelint.models.distributions import DISTRIBUTIONS
 from nodelint.models.logs.problems import Problem
 from nodelint.models.logs.scan import Scan
@@ -16,8 +17,7 @@ from nodelint.models.logs.signatures import TIERS, Cause, Signature
 from nodelint.models.node import Node
 
 CONFIRMED, POSSIBLE, RULED_OUT = VERDICTS = ("confirmed", "possible", "ruled out")
-# These ask the service manager, which `--root` does not reach.
-_HOST_ONLY = ("daemon-config-stale", "daemon-reload-needed")
+_ASKS_THE_DAEMONS = "daemon-config-stale"  # which `--root` does not reach
 
 
 class Judged(NamedTuple):
@@ -48,38 +48,54 @@ def writer_units(node: Node | None) -> set[str]:
 def diagnose(scan: Scan, analysis: Analysis | None) -> list[Symptom]:
     """What the node confirms comes first, then what is still going on, then what is nearest to a root cause."""
     found = scan.problems
-    findings = analysis.findings if analysis and found else []
-    checked = _checked(analysis.node) if analysis and found else {}
+    witness = _Witness(analysis) if analysis and found else None
     symptoms = []
     for problems in found.values():
         signature = problems[0].signature
-        causes = [_judge(cause, problems, findings, checked) for cause in signature.causes]
+        causes = [witness.judge(one, problems) if witness else Judged(one, POSSIBLE) for one in signature.causes]
         causes.sort(key=lambda one: VERDICTS.index(one.verdict))
         symptoms.append(Symptom(signature, problems, scan.overflow(signature), causes))
     return sorted(symptoms, key=_rank)
 
 
-def _rank(symptom: Symptom) -> tuple[bool, bool, int, int]:
+def _rank(symptom: Symptom) -> tuple[bool, bool, bool, int, int]:
     tier = TIERS.index(symptom.signature.tier)
     is_confirmed = symptom.causes[0].verdict == CONFIRMED
-    return not is_confirmed, symptom.ended or symptom.signature.tier == "echo", tier, symptom.problems[0].first
+    return symptom.signature.tier == "echo", not is_confirmed, symptom.ended, tier, symptom.problems[0].first
 
 
-def _checked(node: Node) -> dict[str, bool]:
-    """For each rule that applies to the node, whether its silence shows anything."""
-    has_unread_files = any(not path.startswith(("/sys/", "/proc/")) for path in node.base.unread)
-    return {
-        rule.name: not has_unread_files and (node.options.live or rule.name not in _HOST_ONLY)
-        for rule in rules_for(node)
-    }
+class _Witness:
+    """What the node has to say of each cause."""
 
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._findings = analysis.findings
+        self._subjects = {rule.name: rule.subject for rule in rules_for(analysis.node)}  # of the rules that apply
 
-def _judge(cause: Cause, problems: list[Problem], findings: list[Finding], checked: dict[str, bool]) -> Judged:
-    own = [one for one in findings if one.rule in cause.rules and re.search(cause.mentions, one.message, re.I)]
-    if sure := [finding for finding in own if finding.severity > Severity.INFO]:
-        return Judged(cause, CONFIRMED, _named_in(sure, [problem.example for problem in problems]) or sure)
-    silent = [checked[rule] for rule in cause.rules if rule in checked]
-    return Judged(cause, RULED_OUT if silent and all(silent) and not own else POSSIBLE, own)
+    def judge(self, cause: Cause, problems: list[Problem]) -> Judged:
+        own = [one for one in self._findings if self._bears_on(one, cause)]
+        if sure := [finding for finding in own if finding.severity > Severity.INFO]:
+            return Judged(cause, CONFIRMED, _named_in(sure, [problem.example for problem in problems]) or sure)
+        return Judged(cause, RULED_OUT if not own and self._would_show(cause) else POSSIBLE, own)
+
+    def _bears_on(self, finding: Finding, cause: Cause) -> bool:
+        if finding.rule in cause.rules:
+            return bool(re.search(cause.mentions, finding.message, re.IGNORECASE))
+        is_its_error = finding.severity == Severity.ERROR and self._subjects.get(finding.rule) == cause.subject
+        return is_its_error and (cause.subject not in PROGRAMS or self._analysis.starts(cause.subject) is False)
+
+    def _would_show(self, cause: Cause) -> bool:
+        """Whether the silence of the rules proves anything."""
+        node = self._analysis.node
+        if any(not path.startswith(("/sys/", "/proc/")) for path in node.base.unread):
+            return False
+        if _ASKS_THE_DAEMONS in cause.rules and not node.live.service("containerd"):
+            return False
+        if cause.subject:
+            return cause.subject in PROGRAMS and bool(self._analysis.starts(cause.subject))
+        subjects = {self._subjects[rule] for rule in cause.rules if rule in self._subjects}
+        # A config that could not be loaded hides its other faults.
+        return bool(subjects) and ("containerd" not in subjects or self._analysis.candidates[0].containerd.is_loaded)
 
 
 def _named_in(findings: list[Finding], lines: Collection[str]) -> list[Finding]:

@@ -12,9 +12,9 @@ from typing import NamedTuple, TextIO, cast
 from nodelint.core.errors import Unreadable
 
 LONGEST_LINE = 1 << 16  # a longer one is read in pieces
-# The journal's short forms and syslog: a time, the host, and the program with its process id.
+# The journal's short forms and syslog: a time in any locale, the host, and the program with its process id.
 _PREFIX = (
-    r"\s*(?:\w{3} +\d\d? [\d:.]{8,15}|\d{4}-\d\d-\d\dT\S+|\w{3} \d{4}-\d\d-\d\d \S+ \S+|\[ *\d+\.\d+\]|\d+\.\d{6})"
+    r"\s*(?:\S{1,6} +\d\d? [\d:.]{8,15}|\d{4}-\d\d-\d\dT\S+|\w{3} \d{4}-\d\d-\d\d \S+ \S+|\[ *\d+\.\d+\]|\d+\.\d{6})"
     r" ([\w.-]+) ([^\s\[\]]+?)(?:\[\d+\])?: "
 )
 _BINARY = {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable
+from itertools import takewhile
 from typing import Union
 
 from nodelint.core.data import table
@@ -31,13 +32,13 @@ class Scan:
         self._ended_by: dict[str, list[Signature]] = {}
         for signature in signatures().values():
             self._ended_by.setdefault(signature.ended_by, []).append(signature)
+        events = table("signatures/events")["events"]
+        texts: list[tuple[str, Meaning]] = [(text, name) for name, own in events.items() for text in own]
+        self._matches = Matcher([*texts, *((text, one) for one in signatures().values() for text in one.texts)]).matches
 
     def read(self, records: Iterable[Record]) -> None:
-        data = table("signatures/events")
-        texts: list[tuple[str, Meaning]] = [(text, name) for name, own in data["events"].items() for text in own]
-        texts += [(text, one) for one in signatures().values() for text in one.texts]
-        matches = Matcher(texts).matches
-        is_relevant = re.compile(data["programs"]).search
+        excerpt: list[Record] = []
+        is_relevant = re.compile(table("signatures/events")["programs"]).search
         for record in records:
             self.lines = record.number
             if record.program:
@@ -48,8 +49,12 @@ class Scan:
                     continue
             elif record.text.startswith("Name"):
                 self._describe(record.text)
-            if meanings := matches(record.text):
+            if meanings := self._matches(record.text):
                 self._take(record, meanings)
+            if len(excerpt) < _EXCERPT_LINES:
+                excerpt.append(record)
+        if self.lines <= _EXCERPT_LINES and all(found[0].signature.tier == "echo" for found in self.problems.values()):
+            self._take_wrapped(excerpt)
 
     @property
     def problems(self) -> dict[str, list[Problem]]:
@@ -90,6 +95,17 @@ class Scan:
             problem = self._problems.add(signature, record, pod_in(record.text) or described, sandbox_in(record.text))
             if problem and (repeated := re.search(r"\(x(\d{1,9}) over [\w<>]{1,20}\)", record.text)):
                 problem.detail = f"{repeated[1]} times"
+
+    def _take_wrapped(self, excerpt: list[Record]) -> None:
+        """A pasted error may have been wrapped, by a terminal inside a word or by an editor between two."""
+        for start, record in enumerate(excerpt):
+            rest = list(takewhile(lambda one: not one.program, excerpt[start + 1 :]))
+            for joint in ("", " ") if rest and (record.program or not start) else ():
+                text = joint.join(one.text.strip() if joint else one.text.rstrip("\n") for one in [record, *rest])
+                meanings = self._matches(text)
+                if any(isinstance(one, Signature) and one.tier != "echo" for one in meanings):
+                    self._take(record._replace(text=text), meanings)
+                    return
 
     def _event(self, event: str, record: Record) -> None:
         if event == "boot":

@@ -23,6 +23,7 @@ Value = TypeVar("Value")
 class Cause(NamedTuple):
     text: str
     rules: tuple[str, ...] = ()  # a finding of one of these confirms it; none where no file shows it
+    subject: str = ""  # so does any error of this package of checks; for a program's, only if that does not start
     mentions: str = ""  # for rules that report much else: a regular expression that the finding's message must match
 
 

@@ -1,0 +1,27 @@
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from nodelint.cli import target
+from nodelint.fixes import restart
+from nodelint.host import systemd_services
+from nodelint.host.disk import Disk
+from tests.live.running import RunningNode
+from tests.support import cases
+
+
+@pytest.fixture
+def host(monkeypatch):
+    """A healthy kubeadm node as this very host. Nothing of the real one can be reached."""
+    # tmp_path is too long for a socket's path.
+    with tempfile.TemporaryDirectory() as folder:
+        node = RunningNode(Path(folder), cases.layers("nodes/kubeadm"))
+        monkeypatch.setattr(target, "Disk", lambda root: Disk(folder if root == "/" else root))
+        monkeypatch.setattr(systemd_services, "_systemctl", node.systemctl)
+        monkeypatch.setenv("PATH", str(node.path("/no-programs")))
+        monkeypatch.setattr(restart, "POLL_SECONDS", 0.001)
+        monkeypatch.setattr(restart, "SETTLE_SECONDS", {})
+        monkeypatch.setattr(restart, "DEFAULT_SETTLE_SECONDS", 0.01)
+        yield node
+        node.close()

@@ -1,0 +1,45 @@
+import re
+
+from nodelint.checks.rule import all_rules
+from nodelint.core.data import table
+from nodelint.formats.logs import Record
+from nodelint.models.logs.scan import Scan
+from nodelint.models.logs.signatures import SUBJECTS, signatures
+from tests.support.nodes import nodelint
+
+CAUSES = [cause for signature in signatures().values() for cause in signature.causes]
+TEXTS = [(text.replace("*", "x"), one.name) for one in signatures().values() for text in one.texts]
+
+
+def test_every_name_that_a_signature_uses_exists():
+    assert {rule for cause in CAUSES for rule in cause.rules} - {rule.name for rule in all_rules()} == set()
+    assert {cause.subject for cause in CAUSES} - {rule.subject for rule in all_rules()} == {""}
+    assert {one.ended_by for one in signatures().values()} - set(table("signatures/events")["events"]) == {""}
+
+
+def test_the_signatures_are_well_formed():
+    assert len(signatures()) == sum(len(table(f"signatures/{subject}")) for subject in SUBJECTS)
+    assert all(re.compile(cause.mentions) and cause.text for cause in CAUSES)
+    for signature in signatures().values():
+        assert signature.causes and signature.per in ("pod", "sandbox", "node")
+        assert signature.ended_by or not signature.passing
+
+
+def test_no_text_is_taken_by_another_signature():
+    def found(text):
+        scan = Scan(writers=())
+        scan.read([Record(1, text)])
+        return list(scan.problems)
+
+    assert [(text, found(text)) for text, name in TEXTS if found(text) != [name]] == []
+
+
+def test_a_healthy_node_confirms_no_cause(kubeadm, al2023):
+    log = "".join(f"{text}\n" for text, _ in TEXTS).encode()
+    for node in (kubeadm, al2023):
+        symptoms = nodelint("diagnose", "-", *node.words(format="json"), stdin=log).json["symptoms"]
+        assert {cause["verdict"] for one in symptoms for cause in one["causes"]} == {"possible", "ruled out"}
+
+
+def test_explain_shows_the_log_lines_of_a_rule():
+    assert "\n  unknown flag: --\n" in nodelint("explain", "kubelet-unknown-flag").out
