@@ -11,7 +11,7 @@ from nodelint.core import limits
 from nodelint.core.errors import NodelintError, Unreadable
 from nodelint.core.releases import PROGRAMS, Release
 from nodelint.core.source import File
-from nodelint.host.disk import Disk, Entry, reason
+from nodelint.host.disk import Disk, Entry, from_system, reason
 from nodelint.host.tree import Tree, file_entry
 from nodelint.models import inputs
 from nodelint.models.node import Node, Options
@@ -139,7 +139,7 @@ def _read(name: str, disk: Disk | None) -> tuple[File, Entry]:
         raise Unreadable(name, reason(error)) from error
     prefix = os.path.join(disk.root, "") if disk else None
     path = f"/{real[len(prefix) :]}" if prefix and real.startswith(prefix) else f"{inputs.CALLER}/{real.lstrip('/')}"
-    file = File(path.replace(os.sep, "/"), data, name)
+    file = File(from_system(path).replace(os.sep, "/"), data, from_system(name))
     return file, file_entry(file, status.st_mode & 0o7777)._replace(hard_links=status.st_nlink, mtime=status.st_mtime)
 
 
@@ -148,4 +148,4 @@ def _within(disk: Disk | None, name: str) -> str | None:
     absolute = os.path.abspath(name)
     if disk is None or sys.platform == "win32" or not absolute.startswith(os.path.join(disk.root, "")):
         return None
-    return disk.real(Tree(disk).resolve(absolute[len(disk.root) :]))
+    return disk.real(Tree(disk).resolve(from_system(absolute[len(disk.root) :])))

@@ -11,8 +11,9 @@ from typing import NamedTuple
 from nodelint.core import limits
 from nodelint.core.errors import NodelintError
 from nodelint.core.findings import Finding
+from nodelint.core.source import encode_text
 from nodelint.fixes.journal import UNFINISHED, Cure, Journal, Record, Step
-from nodelint.host.disk import Disk, Entry, reason
+from nodelint.host.disk import Disk, Entry, reason, to_system
 from nodelint.host.tree import Changes, Tree
 from nodelint.host.writer import Metadata, Stored, Writer
 from nodelint.models.inputs import CALLER, STANDARD_INPUT
@@ -125,7 +126,7 @@ def _outside(tree: Tree, path: str, entry: Entry | None) -> list[_Write]:
     if path == STANDARD_INPUT:
         raise NodelintError("standard input cannot be fixed in place", "save it to a file first")
     folder, name = os.path.split(path.removeprefix(f"{CALLER}/") if os.name == "nt" else path.removeprefix(CALLER))
-    writer = Disk(folder).writer()
+    writer = Disk(to_system(folder)).writer()
     return [_Write(writer, step) for step in _step(tree, writer, path, f"/{name}", entry)]
 
 
@@ -147,7 +148,7 @@ def _step(tree: Tree, writer: Writer, path: str, on_disk: str, entry: Entry | No
 
 def _content(tree: Tree, path: str, entry: Entry | None) -> tuple[str, bytes] | None:
     if entry is None or entry.kind != "file":
-        return (entry.kind, os.fsencode(entry.target)) if entry else None
+        return (entry.kind, encode_text(entry.target)) if entry else None
     file = entry.file or tree.require(path, limits.REGISTRY_SIZE)
     return "file", file.data if file else b""
 

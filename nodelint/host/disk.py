@@ -50,7 +50,7 @@ class Disk:
         self._data.clear()
 
     def real(self, path: str) -> str:
-        return os.path.join(self.root, *path.split("/")[1:])
+        return os.path.join(self.root, *to_system(path).split("/")[1:])
 
     def entry(self, path: str) -> Entry | None:
         if path not in self._entries:
@@ -77,23 +77,23 @@ class Disk:
 
     def stat(self, path: str) -> Entry | None:
         """What is there now."""
-        real = self.real(path)
         try:
+            real = self.real(path)
             status = os.lstat(real)
-        except ValueError:  # a NUL in the path
+        except ValueError:  # a NUL in the path, or half a character
             return None
         except OSError as error:
             if error.errno in _ABSENT:
                 return None
             raise
         kind = _KINDS.get(stat.S_IFMT(status.st_mode), "other")
-        target = os.readlink(real) if kind == "link" else ""
+        target = from_system(os.readlink(real)) if kind == "link" else ""
         return Entry(
             kind, stat.S_IMODE(status.st_mode), status.st_size, status.st_mtime, target, hard_links=status.st_nlink
         )
 
     def list(self, folder: str) -> Sequence[str]:
-        return os.listdir(self.real(folder))
+        return [from_system(name) for name in os.listdir(self.real(folder))]
 
     def open(self, path: str) -> BinaryIO:
         descriptor = os.open(self.real(path), _READ_FLAGS)
@@ -101,6 +101,15 @@ class Disk:
             os.close(descriptor)
             raise OSError(errno.EINVAL, "Not a regular file")
         return os.fdopen(descriptor, "rb")
+
+
+def to_system(name: str) -> str:
+    """A node's names are UTF-8 whatever the locale, as they are to the daemons."""
+    return name if name.isascii() else os.fsdecode(name.encode("utf-8", "surrogateescape"))
+
+
+def from_system(name: str) -> str:
+    return name if name.isascii() else os.fsencode(name).decode("utf-8", "surrogateescape")
 
 
 def reason(error: OSError) -> str:

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import re
 import struct
-from typing import BinaryIO, NamedTuple
+from collections.abc import Callable
+from typing import BinaryIO, NamedTuple, TypeVar
 
 from nodelint.host.tree import Tree
+
+T = TypeVar("T")
 
 _MAGIC = b"\xff Go buildinf:"
 _CHUNK = 256 * 1024
@@ -41,28 +44,37 @@ _MARKS = {
 
 
 def version_of(tree: Tree, binary: str, program: str) -> str | None:
+    return _ask(tree, binary, lambda stream: _version(stream, _MARKS[program]))
+
+
+def build_information(tree: Tree, binary: str) -> str:
+    """The modules and build settings, as `go version -m` prints them; empty if there are none."""
+    return _ask(tree, binary, _information) or ""
+
+
+def is_program(tree: Tree, path: str) -> bool:
+    return bool(_ask(tree, path, lambda stream: stream.read(4).startswith((b"\x7fELF", b"MZ"))))
+
+
+def _ask(tree: Tree, binary: str, question: Callable[[BinaryIO], T]) -> T | None:
     stream = tree.open(binary)
     if stream is None:
         return None
     with stream:
         try:
-            return _version(stream, _MARKS[program])
+            return question(stream)
         except (struct.error, OSError, OverflowError, ValueError):
-            return None  # A damaged header: the other sources of a version remain.
+            return None  # A damaged header tells nothing.
 
 
-def is_program(tree: Tree, path: str) -> bool:
-    stream = tree.open(path)
-    if stream is None:
-        return False
-    with stream:
-        return stream.read(4).startswith((b"\x7fELF", b"MZ"))
+def _information(stream: BinaryIO) -> str:
+    sections = _sections(stream)
+    start = sections.get(b".go.buildinfo") or sections.get(b".data")
+    return _read(stream, start[0], _CHUNK).partition(_MAGIC)[2].decode("latin-1") if start else ""
 
 
 def _version(stream: BinaryIO, marks: _Marks) -> str | None:
-    sections = _sections(stream)
-    start = sections.get(b".go.buildinfo") or sections.get(b".data")
-    information = _read(stream, start[0], _CHUNK).partition(_MAGIC)[2].decode("latin-1") if start else ""
+    information, sections = _information(stream), _sections(stream)
     for pattern in marks.stated:
         if stated := re.search(pattern, information):
             return stated[1]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
@@ -10,7 +9,7 @@ from typing import BinaryIO, Optional
 
 from nodelint.core import limits
 from nodelint.core.errors import Unreadable
-from nodelint.core.source import File
+from nodelint.core.source import File, encode_text
 from nodelint.host.disk import Disk, Entry, reason
 
 # What an overlay says is at each resolved path; None for a removal.
@@ -245,8 +244,4 @@ class Tree:
             except OSError as error:
                 self.unread[folder] = reason(error)
         prefix = folder.rstrip("/")
-        return sorted((name for name in names if self.overlay.get(f"{prefix}/{name}", FOLDER)), key=_byte_order)
-
-
-def _byte_order(name: str) -> bytes:
-    return os.fsencode(name) if not name.isascii() else name.encode()
+        return sorted((name for name in names if self.overlay.get(f"{prefix}/{name}", FOLDER)), key=encode_text)

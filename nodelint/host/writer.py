@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+from nodelint.core.source import encode_text
 from nodelint.host.disk import Disk
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
@@ -44,7 +45,7 @@ class Writer:
         entry = self.disk.stat(path)
         if entry is None:
             return None
-        content = os.fsencode(entry.target)
+        content = encode_text(entry.target)
         if entry.kind == "file":
             with self.disk.open(path) as stream:
                 content = stream.read()
@@ -147,7 +148,7 @@ class Writer:
         # The name is fixed so that recovery finds it, and has a suffix that no daemon reads.
         self._confined(path)
         folder, name = posixpath.split(path)
-        digest = hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
+        digest = hashlib.sha256(encode_text(name)).hexdigest()[:16]
         return self.disk.real(posixpath.join(folder, f".nodelint-{digest}.tmp"))
 
     def _sync_folder_of(self, path: str) -> None:
