@@ -1,0 +1,207 @@
+"""Starts a real containerd on given files and prints what it does, as JSON.
+
+containerd_oracle.py runs this as process 1 of new network, mount and process namespaces. `config dump` alone would not
+do: it runs no CRI validation, and does not show which spelling of a runtime option reaches runc.
+"""
+
+import base64
+import fcntl
+import hashlib
+import io
+import json
+import os
+import re
+import shutil
+import socket
+import struct
+import subprocess
+import sys
+import tarfile
+import time
+from pathlib import Path
+from urllib.parse import unquote
+
+PRIVATE = ("/run", "/var/lib", "/opt", "/etc")
+WORK = Path("/run/probe")
+RUNC_STAND_IN = f'#!/bin/sh\necho "$0 $*" >> {WORK}/runc.log\nexit 1\n'
+CURL, MOUNT = shutil.which("curl"), shutil.which("mount")
+SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+
+
+def encode(*fields):
+    """A protobuf message from (number, value) pairs; every number and length here fits one byte."""
+    message = b""
+    for number, value in fields:
+        if isinstance(value, int):
+            message += bytes([number << 3, value])
+        else:
+            data = value.encode() if isinstance(value, str) else value
+            message += bytes([number << 3 | 2, len(data)]) + data
+    return message
+
+
+def decode(message):
+    """The (number, value) pairs of a protobuf message of varints and byte strings."""
+    stream = io.BytesIO(message)
+
+    def varint():
+        value = shift = 0
+        while True:
+            byte = stream.read(1)[0]
+            value, shift = value | (byte & 127) << shift, shift + 7
+            if byte < 128:
+                return value
+
+    while stream.tell() < len(message):
+        tag = varint()
+        yield tag >> 3, stream.read(varint()) if tag & 7 == 2 else varint()
+
+
+def call(address, method, request=b""):
+    """One CRI call: (reply, None), or (None, the error's text)."""
+    command = [CURL, "-s", "-m", "60", "--http2-prior-knowledge", "--unix-socket", address, "--noproxy", "*"]
+    command += ["-H", "content-type: application/grpc", "-H", "te: trailers", "-D", f"{WORK}/headers"]
+    command += ["--data-binary", "@-", f"http://localhost/runtime.v1.{method}"]
+    body = subprocess.run(command, input=struct.pack(">BI", 0, len(request)) + request, capture_output=True).stdout
+    if body:
+        return body[5:], None
+    return None, unquote("".join(re.findall(r"grpc-message: (.*)", (WORK / "headers").read_text())))
+
+
+def lay_out(job):
+    if os.getpid() != 1:
+        sys.exit("the probe mounts over /etc, so it runs only in namespaces of its own")
+    with socket.socket() as control:
+        fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+    for folder in PRIVATE:
+        subprocess.run([MOUNT, "-t", "tmpfs", "tmpfs", folder], check=True)
+    files = {path: base64.b64decode(data) for path, data in job["files"].items()}
+    programs = dict.fromkeys([f"{WORK}/runc", *job["programs"]], RUNC_STAND_IN.encode())
+    for path, data in {"/etc/hosts": b"", "/etc/resolv.conf": b"", **files, **programs}.items():
+        assert os.path.normpath(path).startswith(tuple(folder + "/" for folder in PRIVATE)), path
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_bytes(data)
+        os.chmod(path, 0o755 if path in programs else 0o644)
+
+
+def start(job):
+    """Whether the daemon says that it is ready before it exits."""
+    ready = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+    ready.bind(f"{WORK}/notify")
+    ready.settimeout(0.02)
+    environment = {"PATH": f"{WORK}:{job['bin']}", "NOTIFY_SOCKET": f"{WORK}/notify"}
+    with open(WORK / "log", "wb") as log:
+        command = [f"{job['bin']}/containerd", *job["args"]]
+        daemon = subprocess.Popen(command, cwd="/", env=environment, stdout=log, stderr=log)
+    deadline = time.monotonic() + 120
+    while daemon.poll() is None:
+        try:
+            return bool(ready.recv(64))
+        except socket.timeout:
+            assert time.monotonic() < deadline, "containerd neither came up nor exited"
+    return False
+
+
+def grpc_address():
+    paths = {line.split()[-1] for line in Path("/proc/net/unix").read_text().splitlines()}
+    (address,) = (path for path in paths if path.endswith(".sock") and not path.endswith("nri.sock"))
+    return address
+
+
+def cri_config(address):
+    """The settings that CRI says it runs on, or None where CRI is not served."""
+    for _ in range(200):
+        reply, error = call(address, "RuntimeService/Status", encode((1, 1)))
+        if reply is not None:
+            entries = (dict(decode(entry)) for number, entry in decode(reply) if number == 2)
+            return json.loads(next(entry[2] for entry in entries if entry[1] == b"config"))
+        if "not initialized" not in error:
+            break
+        time.sleep(0.05)
+    return None
+
+
+def archive(members):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as tar:
+        for name, data in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+    return buffer.getvalue()
+
+
+def import_image(job, address, name):
+    layer = archive({"pause": b""})
+    config = {
+        "os": "linux",
+        "architecture": {"x86_64": "amd64", "aarch64": "arm64"}[os.uname().machine],
+        "config": {"Entrypoint": ["/pause"]},
+        "rootfs": {"type": "layers", "diff_ids": ["sha256:" + hashlib.sha256(layer).hexdigest()]},
+    }
+    manifest = [{"Config": "config.json", "RepoTags": [name], "Layers": ["layer.tar"]}]
+    members = {"manifest.json": json.dumps(manifest).encode(), "config.json": json.dumps(config).encode()}
+    (WORK / "image.tar").write_bytes(archive({**members, "layer.tar": layer}))
+    command = [f"{job['bin']}/ctr", "-a", address, "-n", "k8s.io", "images", "import", "--no-unpack"]
+    subprocess.run([*command, *job["import_flags"], f"{WORK}/image.tar"], check=True, capture_output=True)
+    while not call(address, "ImageService/ImageStatus", encode((1, encode((1, name)))))[0]:
+        time.sleep(0.02)
+
+
+def run_sandbox(address, handler, name):
+    """Asks for a host-network sandbox: (the words that runc got, if it was reached; CRI's error)."""
+    log = WORK / "runc.log"
+    log.write_text("")
+    metadata = encode((1, name), (2, name), (3, "probe"))
+    linux = encode((2, encode((1, encode((1, 2))))))
+    _, error = call(
+        address, "RuntimeService/RunPodSandbox", encode((1, encode((1, metadata), (8, linux))), (2, handler))
+    )
+    return next((line.split() for line in log.read_text().splitlines() if " create " in line), None), error
+
+
+def probe_runtimes(job, address, runtimes):
+    settings = {}
+    # No registry can be reached, so a runtime whose options decode fails with the sandbox image's name.
+    errors = " ".join(run_sandbox(address, name, f"image{number}")[1] for number, name in enumerate(runtimes))
+    for image in re.findall(r'sandbox image "([^"]*)"', errors)[:1]:
+        settings["sandbox_image"] = image
+        import_image(job, address, image)
+    for number, (name, runtime) in enumerate(runtimes.items()):
+        words, _ = run_sandbox(address, name, f"pod{number}")
+        settings[f"runtimes.{name}.runtime_type"] = runtime["runtimeType"]
+        settings[f"runtimes.{name}.reaches_runc"] = words is not None
+        if words:
+            settings[f"runtimes.{name}.systemd_cgroup"] = "--systemd-cgroup" in words
+            settings[f"runtimes.{name}.binary_name"] = "" if words[0] == f"{WORK}/runc" else words[0]
+    return settings
+
+
+def probe_settings(job, address, config):
+    filesystem = dict(decode(dict(decode(call(address, "ImageService/ImageFsInfo")[0]))[1]))
+    driver, _ = call(address, "RuntimeService/RuntimeConfig")
+    return {
+        "address": address,
+        "root": config["containerdRootDir"],
+        "default_runtime": config["containerd"]["defaultRuntimeName"],
+        "snapshotter": dict(decode(filesystem[2]))[1].decode().rpartition(".")[2],
+        "cni_conf_dir": config["cni"]["confDir"],
+        "cni_bin_dirs": config["cni"].get("binDirs") or [config["cni"]["binDir"]],
+        "reported_cgroup_driver": driver and ("cgroupfs" if dict(decode(driver))[1] else "systemd"),
+        **probe_runtimes(job, address, config["containerd"]["runtimes"]),
+    }
+
+
+def probe(job):
+    lay_out(job)
+    config = cri_config(grpc_address()) if start(job) else None
+    if config is None:
+        lines = (WORK / "log").read_text(errors="replace").splitlines()
+        return {"starts": False, "log": [line for line in lines if "level=info" not in line][-6:]}
+    command = [f"{job['bin']}/containerd", *job["args"], "config", "dump"]
+    dump = subprocess.run(command, cwd="/", capture_output=True, text=True).stdout
+    return {"starts": True, "settings": probe_settings(job, grpc_address(), config), "dump": dump}
+
+
+if __name__ == "__main__":
+    json.dump(probe(json.load(sys.stdin)), sys.stdout)
