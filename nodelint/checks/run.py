@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import product
 
 from nodelint.checks.rule import rules_for
-from nodelint.core.findings import Finding, Severity
+from nodelint.core.findings import Finding, Severity, locate
 from nodelint.core.releases import PROGRAMS, Release, guesses
 from nodelint.core.values import UNKNOWN, Setting
 from nodelint.models.node import Node
@@ -78,9 +78,8 @@ class Analysis:
         first, *others = self.candidates
         findings = self.run(first)
         for node in others:
-            worst = severities(self.run(node, only={finding.rule for finding in findings}))
-            common = (finding for finding in findings if finding.identity in worst)
-            findings = [finding._replace(severity=min(finding.severity, worst[finding.identity])) for finding in common]
+            is_loud = any(finding.severity > Severity.INFO for finding in findings)
+            findings = _common(findings, self.run(node, only=None if is_loud else {one.rule for one in findings}))
         if any(map(self.node.installed, self.node.options.releases)):
             before = severities(self.run(self.on_the_way[0]) if self.on_the_way else findings)
             findings = [finding._replace(new=finding.identity not in before) for finding in findings]
@@ -117,6 +116,18 @@ class Analysis:
         )
         every = guesses(program)
         return [one for one in every if _starts(self.node.assuming({program: one}), program) is not False] or every
+
+
+def _common(ours: list[Finding], theirs: list[Finding]) -> list[Finding]:
+    """What holds under both, at the lesser severity. One cause may fall under another rule in another version."""
+    by_identity = {one.identity: one for one in theirs}
+    by_cause = {(one.subject, locate(one.at)): one for one in theirs}
+    common = []
+    for finding in ours:
+        if other := by_identity.get(finding.identity) or by_cause.get((finding.subject, locate(finding.at))):
+            fix = finding.fix and finding.fix._replace(safe=finding.fix.safe and bool(other.fix and other.fix.safe))
+            common.append(finding._replace(severity=min(finding.severity, other.severity), fix=fix))
+    return common
 
 
 def _starts(node: Node, program: str) -> bool | None:
