@@ -121,13 +121,18 @@ class Analysis:
 def _common(ours: list[Finding], theirs: list[Finding]) -> list[Finding]:
     """What holds under both, at the lesser severity. One cause may fall under another rule in another version."""
     by_identity = {one.identity: one for one in theirs}
-    by_cause = {(one.subject, locate(one.at)): one for one in theirs}
+    by_cause = {_cause(one): one for one in theirs}
     common = []
     for finding in ours:
-        if other := by_identity.get(finding.identity) or by_cause.get((finding.subject, locate(finding.at))):
+        if other := by_identity.get(finding.identity) or by_cause.get(_cause(finding)):
             fix = finding.fix and finding.fix._replace(safe=finding.fix.safe and bool(other.fix and other.fix.safe))
             common.append(finding._replace(severity=min(finding.severity, other.severity), fix=fix))
     return common
+
+
+def _cause(finding: Finding) -> object:
+    """Findings with one cure at one place have one cause."""
+    return (locate(finding.at), finding.fix.title) if finding.fix else finding.identity
 
 
 def _starts(node: Node, program: str) -> bool | None:
