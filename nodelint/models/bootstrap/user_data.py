@@ -1,0 +1,191 @@
+"""User data as people have it, unwrapped and split into its parts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from nodelint.core import limits
+from nodelint.core.findings import Skipped
+from nodelint.core.items import Item, ParseError
+from nodelint.core.layers import excerpt
+from nodelint.core.source import File, Source, Span
+from nodelint.formats import json, mime, placeholders, wrapping
+
+if TYPE_CHECKING:
+    from nodelint.models.bootstrap.cloud_init import CloudInit
+
+NODE_CONFIG_TYPE = "application/node.eks.aws"
+_BY_TYPE = {
+    NODE_CONFIG_TYPE: "node-config",
+    "text/cloud-config": "cloud-config",
+    "text/cloud-boothook": "boothook",
+    "text/x-shellscript": "script",
+    "text/x-shellscript-per-instance": "script",
+    "text/x-shellscript-per-once": "script",
+    "text/x-shellscript-per-boot": "per-boot-script",
+}
+_BY_START = {"#cloud-config": "cloud-config", "#cloud-boothook": "boothook", "#!": "script", "<powershell>": "powershell"}
+# cloud-init looks at the content of these.
+_VAGUE_TYPES = ("", "text/plain", "text/x-not-multipart", "text/x-shellscript", "text/jinja2", "application/x-gzip")
+# Keys around the text in the output of the AWS CLI, and in CloudFormation.
+_JSON_WRAPPERS = ("Value", "Fn::Base64", "Fn::Sub")
+
+
+class Part(NamedTuple):
+    kind: str  # node-config, cloud-config, boothook, script, per-boot-script, powershell or other
+    body: Source
+    headers: dict[str, mime.Header] = {}
+    nested: bool = False  # in a multipart inside a part, where nodeadm does not look
+
+    @property
+    def type_header(self) -> mime.Header | None:
+        return self.headers.get("content-type")
+
+    @property
+    def place(self) -> Span:
+        return self.type_header.span if self.type_header else first_line(self.body)
+
+    @property
+    def holds_node_config(self) -> bool:
+        return is_node_config(self.body)
+
+
+class UserData:
+    """One file of user data. It depends on nothing else, so it is read once for all versions and proofs."""
+
+    def __init__(self, file: File, is_copy: bool) -> None:
+        self.file = file
+        self.is_copy = is_copy  # cloud-init's: all that the instance got, and never to be edited
+        self.text: Source = file
+        self.parts: list[Part] = []
+        self.fault: mime.Fault | None = None  # the first thing that Go refuses in the wrapping
+        self.is_multipart = False
+        self.partial = False  # a template that may yield further lines
+        self.family = ""  # the distribution that Karpenter launches it on
+        self.karpenter_spec: Item | None = None  # the NodeConfig that Karpenter adds
+        self.skipped: list[Skipped] = []
+
+    @cached_property
+    def cloud_init(self) -> CloudInit:
+        from nodelint.models.bootstrap.cloud_init import CloudInit
+
+        return CloudInit(self)
+
+    def skip(self, where: Span, reason: str) -> None:
+        self.skipped.append(Skipped(str(where.locate() or self.file.name), reason))
+
+    def rendered(self, source: Source) -> Source:
+        if self.is_copy and not re.search(r"(?im)^## *template: *jinja", source.text):
+            return source
+        text, partial = placeholders.render(source)
+        if partial and not self.partial:
+            self.partial = True
+            self.skipped.append(Skipped(self.file.name, "a template: lines that only rendering will add are not checked"))
+        return text
+
+    def split(self, source: Source) -> None:
+        """Takes the user data itself, once it is out of any JSON or YAML around it."""
+        try:
+            unwrapped = wrapping.unwrap(source)
+        except ParseError as error:
+            self.fault = mime.Fault(str(error), error.span)
+            return
+        self.text = source if unwrapped is source else self.rendered(unwrapped)
+        multipart = mime.read(self.text)
+        if multipart is None:
+            kind = _kind_by_start(self.text) or ("node-config" if is_node_config(self.text) else "other")
+            self.parts = [Part(kind, self.text)] if self.text.text.strip() else []
+            return
+        self.is_multipart, self.fault = True, multipart.fault
+        self.parts = list(self._parts_of(multipart, 0))
+        if isinstance(self.text, File) and self.text.mark:
+            self.fault = mime.Fault("it starts with a byte order mark", first_line(self.text)) if _type_leads(self.text) else self.fault
+
+    def _parts_of(self, multipart: mime.Multipart, depth: int) -> Iterator[Part]:
+        limits.NESTING.check(depth, self.file.name)
+        for part in multipart.parts:
+            if part.media_type.startswith("multipart/") and (inner := mime.read(excerpt(part.whole))):
+                yield from self._parts_of(inner, depth + 1)
+                continue
+            body = self._body_of(part)
+            if part.media_type != NODE_CONFIG_TYPE and (inner := mime.read(body)):
+                yield from (one._replace(kind="other") for one in self._parts_of(inner, depth + 1))
+                continue
+            by_start = _kind_by_start(body) if part.media_type in _VAGUE_TYPES else None
+            yield Part(by_start or _BY_TYPE.get(part.media_type, "other"), body, part.headers, depth > 0)
+
+    def _body_of(self, part: mime.Part) -> Source:
+        body = excerpt(part.body)
+        if part.encoding == "quoted-printable":
+            body = wrapping.from_quoted_printable(body)
+        if part.encoding != "base64" and part.media_type != NODE_CONFIG_TYPE:
+            return body
+        try:
+            return wrapping.unwrap(body)
+        except ParseError as error:
+            self.fault = self.fault or mime.Fault(f"in a part, {error}", part.body.before)
+            return Source("")
+
+
+@lru_cache(maxsize=16)
+def read(file: File, kind: str = "user-data", is_copy: bool = False) -> UserData:
+    data = UserData(file, is_copy)
+    text = data.rendered(file) if wrapping.base64_bytes(file.text) is None and file.data[:2] != b"\x1f\x8b" else file
+    if kind == "karpenter":
+        from nodelint.models.bootstrap import karpenter
+
+        karpenter.read(data, text)
+    elif text.text.lstrip().startswith(("{", "[")) and re.search(r'(?i)"user_?data"\s*:', text.text):
+        _read_launch_template(data, text)
+    else:
+        data.split(text)
+    return data
+
+
+def first_line(source: Source) -> Span:
+    line = re.search(r"\S[^\r\n]*", source.text)
+    return source.span(*line.span()) if line else source.span(0, 0)
+
+
+def is_node_config(source: Source) -> bool:
+    """Whether the text sets out to be a NodeConfig, and is no script that writes one."""
+    starts_as_yaml = re.match(r"(?:\s|#(?!!)[^\n]*\n)*(?:---|\{|[\"']?\w+[\"']?:)", source.text)
+    named = re.search(r"""(?im)^[ \t{]{0,4}["']?(?:kind\W+NodeConfig\b|apiVersion\W+node\.eks\.aws/)""", source.text)
+    return bool(starts_as_yaml and named) and _kind_by_start(source) is None
+
+
+def _type_leads(source: Source) -> bool:
+    """A byte order mark spoils only the name of the first header."""
+    return source.text[:12].lower() == "content-type"
+
+
+def _kind_by_start(source: Source) -> str | None:
+    start = re.sub(r"\A## *template:.*\n", "", source.text[:4096].lstrip().lower())
+    return next((kind for prefix, kind in _BY_START.items() if start.startswith(prefix)), None)
+
+
+def _read_launch_template(data: UserData, text: Source) -> None:
+    try:
+        found = list(_user_data_in(json.parse(text)))
+    except ParseError as error:
+        data.skip(error.span, f"not JSON: {error}")
+        return
+    if not found:
+        data.skip(first_line(text), "its UserData is no plain string")
+    for other in found[1:]:
+        data.skip(other.span or text.span(), "only the first UserData of a file is checked")
+    if found:
+        data.split(found[0].text)
+
+
+def _user_data_in(item: Item, is_inside: bool = False) -> Iterator[Item]:
+    if is_inside and item.kind == "string":
+        yield item
+    for inner in item.items if not is_inside else ():
+        yield from _user_data_in(inner)
+    for key, value, _ in item.members:
+        if not is_inside or key in _JSON_WRAPPERS:
+            yield from _user_data_in(value, is_inside or key.lower() in ("userdata", "user_data"))
