@@ -7,14 +7,23 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from nodelint.core.findings import Finding, Fix
+from nodelint.core.limits import USER_DATA_SIZE
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.core.words import Launch, Word
 from nodelint.host.tree import Changes
 from nodelint.models.distributions import Distribution, Generated
+from nodelint.models.inputs import USER_DATA_KINDS
 
 if TYPE_CHECKING:
+    from nodelint.models.bootstrap.first_boot import FirstBoot
+    from nodelint.models.bootstrap.nodeadm import Nodeadm
+    from nodelint.models.bootstrap.prediction import Prediction
     from nodelint.models.bootstrap.rancher import Rancher
+    from nodelint.models.bootstrap.scripts import Scripts
+    from nodelint.models.bootstrap.user_data import UserData
     from nodelint.models.node import Node
+
+_CLOUD_INIT_COPY = "/var/lib/cloud/instance/user-data.txt"
 
 
 def is_below(path: str, folders: Iterable[str]) -> bool:
@@ -25,14 +34,79 @@ def is_below(path: str, folders: Iterable[str]) -> bool:
 class Bootstrap:
     def __init__(self, node: Node) -> None:
         self.node = node
-        self.predicted: Changes = {}
-        self.intended_distribution: Distribution | None = None
+
+    @cached_property
+    def _given(self) -> list[UserData]:
+        """FILEs that are user data. One that lies in nodeadm's own folder is read from there."""
+        files = [(file, kind) for kind in USER_DATA_KINDS for file in self.node.inputs(kind)]
+        if not files:
+            return []
+        from nodelint.models.bootstrap import user_data
+
+        given = [(file, kind) for file, kind in files if not file.path.startswith("/etc/eks/nodeadm.d/")]
+        return [user_data.read(file, kind, "/var/lib/cloud/instance" in file.path) for file, kind in given]
+
+    @cached_property
+    def has_given_user_data(self) -> bool:
+        """Whether a FILE stands for the user data of a node that is yet to boot."""
+        return not self.node.is_windows and any(not data.file.path.startswith("/var/lib/cloud/") for data in self._given)
+
+    @cached_property
+    def user_data(self) -> list[UserData]:
+        """The FILEs; else cloud-init's copy, where a bootstrapper that nodelint knows depends on it."""
+        found = self._given
+        if not found and self.node.has_root and self.node.distribution.bootstrapper:
+            if file := self.node.base.read(_CLOUD_INIT_COPY, USER_DATA_SIZE):
+                from nodelint.models.bootstrap import user_data
+
+                found = [user_data.read(file, "user-data", True)]
+        return found
+
+    @cached_property
+    def scripts(self) -> Scripts:
+        from nodelint.models.bootstrap.scripts import Scripts
+
+        scripts = Scripts(self.user_data)
+        for skipped in (skipped for data in self.user_data for skipped in data.skipped):
+            self.node.skip(*skipped)
+        return scripts
+
+    @cached_property
+    def intended_distribution(self) -> Distribution | None:
+        if not self._given:
+            return None
+        from nodelint.models.bootstrap import intent
+
+        return intent.distribution_of(self)
+
+    @cached_property
+    def prediction(self) -> Prediction:
+        from nodelint.models.bootstrap.prediction import Prediction
+
+        return Prediction(self.node)
+
+    @cached_property
+    def _boot(self) -> FirstBoot | None:
+        """None where the files on disk are all there is to know: on a booted node they beat a prediction."""
+        if self.node.unpredicted is self.node or self.node.is_windows:
+            return None
+        writes_files = self.node.distribution.bootstrapper in ("nodeadm", "bootstrap_sh") and not self._is_configured
+        return self.prediction.boot if self.has_given_user_data or writes_files else None
+
+    @cached_property
+    def predicted(self) -> Changes:
+        return {**self.prediction.stock, **self._boot.changes} if self._boot else {}
+
+    @property
+    def nodeadm(self) -> Nodeadm | None:
+        return self.prediction.nodeadm if self.node.distribution.bootstrapper == "nodeadm" else None
 
     @cached_property
     def joined(self) -> bool:
         """False for an image, where what joining writes is pending."""
         markers = self.node.distribution.joined_markers
-        return not self.node.options.image and (not markers or any(map(self.node.base.exists, markers)))
+        is_new = self.node.options.image or self.has_given_user_data
+        return not is_new and (not markers or self._is_configured)
 
     @cached_property
     def rancher(self) -> Rancher | None:
@@ -48,6 +122,10 @@ class Bootstrap:
 
     def will_write(self, path: str) -> bool:
         """Whether a file is pending: joining the cluster will write it."""
+        if self._boot and self.has_given_user_data:
+            is_installed = self.scripts.installs_software and not path.endswith((".toml", ".yaml", ".json", ".conf"))
+            if is_installed or is_below(self.node.tree.resolve(path), [*self._boot.uncertain, *self._boot.filled]):
+                return True
         return not self.joined and (self.generated(path) is not None or is_below(path, self.node.distribution.pending))
 
     def launch(self, program: str) -> Launch | None:
@@ -68,8 +146,16 @@ class Bootstrap:
 
     def doubts(self, finding: Finding) -> bool:
         """Whether a finding rests on something that only the booting node will know."""
-        return UNKNOWN_TEXT in finding.message
+        if UNKNOWN_TEXT in finding.message:
+            return True
+        if not self._boot or not self._boot.uncertain:
+            return False
+        places = (where for where, _ in [(finding.at, ""), *finding.related] if where)
+        paths = (where if isinstance(where, str) else where.file.path if where.file else "" for where in places)
+        return any(path in self._boot.uncertain for path in paths)
 
     def place(self, fix: Fix) -> Fix:
         """The fix with its edits moved, or copied, to where they last; else marked as not lasting, with advice."""
-        return fix
+        from nodelint.models.bootstrap.placing import place
+
+        return place(self.node, fix)

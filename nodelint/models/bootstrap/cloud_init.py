@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nodelint.core.items import Item, ParseError
 from nodelint.core.layers import Builder
-from nodelint.core.source import Source, Span
+from nodelint.core.source import Source
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.formats import shell, wrapping, yaml
 from nodelint.formats.shell import Command
@@ -47,7 +47,7 @@ class CloudInit:
             self._run(part.body, every_boot=part.kind == "per-boot-script")
         self._run(_script_of(_last(configs, "runcmd")))
         for part in self._parts("other"):
-            if not part.holds_node_config:
+            if not part.hides_node_config:
                 data.skip(part.place, "user data of this type is not read")
 
     @property
@@ -73,7 +73,7 @@ class CloudInit:
         try:
             config = yaml.parse(part.body)
         except ParseError as error:
-            if is_uncertain(self._data, error.span):
+            if self._data.may_render_away(error.span):
                 self._data.skip(error.span, f"not YAML until the template is rendered: {error}")
             else:
                 self.broken.append(error)
@@ -116,11 +116,6 @@ class CloudInit:
                 builder = Builder()
                 builder.add(" ".join([*fields, *("", "", "auto", "defaults,nofail")[len(fields) :]]) + "\n", entry.span)
                 self._add(Step([], [Effect("append", "/etc/fstab", Command((), entry.span), builder.build())]))
-
-
-def is_uncertain(data: UserData | None, error: Span) -> bool:
-    """Whether a syntax error may come from a placeholder, and be gone once that is filled in."""
-    return bool(data and data.partial) or UNKNOWN_TEXT in error.lines().text
 
 
 def _last(configs: list[Item], key: str) -> list[Item]:

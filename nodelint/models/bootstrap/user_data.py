@@ -12,6 +12,7 @@ from nodelint.core.findings import Skipped
 from nodelint.core.items import Item, ParseError
 from nodelint.core.layers import excerpt
 from nodelint.core.source import File, Source, Span
+from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.formats import json, mime, placeholders, wrapping
 
 if TYPE_CHECKING:
@@ -49,8 +50,12 @@ class Part(NamedTuple):
         return self.type_header.span if self.type_header else first_line(self.body)
 
     @property
-    def holds_node_config(self) -> bool:
-        return is_node_config(self.body)
+    def hides_node_config(self) -> bool:
+        """Whether it is a NodeConfig under another type, or a script with one pasted after it."""
+        if self.kind == "node-config":
+            return False
+        pasted = re.search(r"(?m)^kind: *NodeConfig\b", self.body.text) and "<<" not in self.body.text
+        return is_node_config(self.body) or (bool(pasted) and not re.search(r"\b(?:echo|printf) +[\"'][^\"'\n]*\n", self.body.text))
 
 
 class UserData:
@@ -74,8 +79,22 @@ class UserData:
 
         return CloudInit(self)
 
+    @property
+    def names_node_config(self) -> bool:
+        """Also where a fault keeps the part from being read."""
+        is_named = re.search(rf"(?im)^[^#\n]*(?:{NODE_CONFIG_TYPE}|apiVersion\W+node\.eks\.aws/)", self.text.text)
+        return bool(is_named) or any(part.kind == "node-config" or part.hides_node_config for part in self.parts)
+
+    @property
+    def is_for_hybrid_nodes(self) -> bool:
+        return self.names_node_config and bool(re.search(r"(?m)^\s+hybrid:\s*$", self.text.text))
+
     def skip(self, where: Span, reason: str) -> None:
         self.skipped.append(Skipped(str(where.locate() or self.file.name), reason))
+
+    def may_render_away(self, error: Span) -> bool:
+        """Whether a syntax error may come from a placeholder, and be gone once that is filled in."""
+        return self.partial or UNKNOWN_TEXT in error.lines().text
 
     def rendered(self, source: Source) -> Source:
         if self.is_copy and not re.search(r"(?im)^## *template: *jinja", source.text):
@@ -101,8 +120,9 @@ class UserData:
             return
         self.is_multipart, self.fault = True, multipart.fault
         self.parts = list(self._parts_of(multipart, 0))
-        if isinstance(self.text, File) and self.text.mark:
-            self.fault = mime.Fault("it starts with a byte order mark", first_line(self.text)) if _type_leads(self.text) else self.fault
+        # The mark spoils only the name of the first header.
+        if self.file.mark and self.text.text.lower().startswith("content-type") and self.text is self.file:
+            self.fault = mime.Fault("it starts with a byte order mark, so it is not read as MIME", first_line(self.text))
 
     def _parts_of(self, multipart: mime.Multipart, depth: int) -> Iterator[Part]:
         limits.NESTING.check(depth, self.file.name)
@@ -145,6 +165,17 @@ def read(file: File, kind: str = "user-data", is_copy: bool = False) -> UserData
     return data
 
 
+@lru_cache(maxsize=64)
+def read_drop_in(file: File) -> UserData:
+    """A file that nodeadm is pointed to: a multipart, or else a NodeConfig whatever it holds."""
+    data = UserData(file, is_copy=False)
+    if mime.read(file):
+        data.split(file)
+    else:
+        data.parts = [Part("node-config", file)]
+    return data
+
+
 def first_line(source: Source) -> Span:
     line = re.search(r"\S[^\r\n]*", source.text)
     return source.span(*line.span()) if line else source.span(0, 0)
@@ -155,11 +186,6 @@ def is_node_config(source: Source) -> bool:
     starts_as_yaml = re.match(r"(?:\s|#(?!!)[^\n]*\n)*(?:---|\{|[\"']?\w+[\"']?:)", source.text)
     named = re.search(r"""(?im)^[ \t{]{0,4}["']?(?:kind\W+NodeConfig\b|apiVersion\W+node\.eks\.aws/)""", source.text)
     return bool(starts_as_yaml and named) and _kind_by_start(source) is None
-
-
-def _type_leads(source: Source) -> bool:
-    """A byte order mark spoils only the name of the first header."""
-    return source.text[:12].lower() == "content-type"
 
 
 def _kind_by_start(source: Source) -> str | None:

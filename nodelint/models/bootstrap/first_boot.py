@@ -1,0 +1,127 @@
+"""The tree as a boot changes it, step by step."""
+
+from __future__ import annotations
+
+import posixpath
+from typing import TYPE_CHECKING
+
+from nodelint.core.edits import MakeLink
+from nodelint.core.layers import Builder
+from nodelint.core.source import Source, Span
+from nodelint.core.unknown import UNKNOWN_TEXT
+from nodelint.formats import placeholders
+from nodelint.formats.shell_effects import Effect
+from nodelint.host.disk import Entry
+from nodelint.host.tree import FOLDER, Changes, Tree
+from nodelint.models.bootstrap.rendering import predicted
+from nodelint.models.bootstrap.scripts import UnitCommand, unit_commands
+
+if TYPE_CHECKING:
+    from nodelint.models.bootstrap.cloud_init import Step
+    from nodelint.models.node import Node
+
+_UNITS = "/etc/systemd/system"
+# Each change copies the overlay, and a real script makes a few dozen.
+_MOST_CHANGES = 500
+
+
+class FirstBoot:
+    def __init__(self, node: Node, tree: Tree) -> None:
+        self.node = node
+        self.tree = tree
+        self.changes: dict[str, Entry | None] = {}
+        self.uncertain: dict[str, Span] = {}  # files whose content a command changes in a way that cannot be read
+        self.filled: list[str] = []  # folders that get files of unknown names
+        self._count = 0
+
+    def lay(self, changes: Changes) -> None:
+        self.tree = self.tree.laid(changes)
+        self.changes.update(changes)
+        for path in changes:
+            self.uncertain.pop(self.tree.resolve(path), None)
+
+    def write(self, path: str, content: Source | str) -> None:
+        path = self.tree.resolve(path)
+        if isinstance(content, Source) and path.endswith((".toml", ".json", ".conflist")):
+            content = placeholders.quote_unknown(content)
+        self.lay({path: predicted(path, content)})
+
+    def run(self, step: Step) -> None:
+        actions = [*step.effects, *(one for one in unit_commands(step.commands) if one.command.certain)]
+        for action in actions:
+            self._count += 1
+            if self._count > _MOST_CHANGES:
+                self.node.skip("the user data's scripts", f"only their first {_MOST_CHANGES} changes are followed")
+            elif isinstance(action, UnitCommand):
+                self._change_unit(action)
+            else:
+                self._apply(action)
+
+    def _apply(self, effect: Effect) -> None:
+        path, is_certain = effect.path, effect.command.certain
+        if UNKNOWN_TEXT in path or "*" in path or effect.kind == "fill":
+            known = path.replace("*", UNKNOWN_TEXT).partition(UNKNOWN_TEXT)[0]
+            self.filled += [known if known == path else posixpath.dirname(known)] * (effect.kind != "remove")
+        elif effect.kind in ("write", "append", "edit"):
+            self._change_file(effect)
+        elif not is_certain or path == "/":
+            self.filled += [path] * (effect.kind != "remove")
+        elif effect.kind == "remove":
+            self.lay(dict.fromkeys([*self.tree.walk(path), path]) if self.tree.entry(path, follow=False) else {})
+        elif effect.kind == "folder":
+            self.lay({} if self.tree.entry(path, follow=False) else {path: FOLDER})
+        elif UNKNOWN_TEXT in effect.origin or self.tree.is_folder(path) or not self.tree.exists(self.tree.beside(path, effect.origin)):
+            self.filled.append(path)
+        elif self.tree.resolve(self.tree.beside(path, effect.origin)) != self.tree.resolve(path):
+            self.lay({path: Entry("link", 0o777, target=effect.origin)})
+
+    def _change_file(self, effect: Effect) -> None:
+        path = effect.path
+        if self.tree.is_folder(path):
+            if not effect.origin:
+                self.filled.append(path)
+                return
+            path = f"{path}/{posixpath.basename(effect.origin)}"
+        content = self._content(effect, path) if effect.command.certain else None
+        if content is None or any(line.strip() == UNKNOWN_TEXT for line in content.text.splitlines()):
+            self.uncertain[self.tree.resolve(path)] = effect.command.span
+        else:
+            self.write(path, content)
+
+    def _content(self, effect: Effect, path: str) -> Source | None:
+        if effect.kind == "write" and not effect.origin:
+            return effect.content
+        before = effect.origin or path
+        if self.tree.resolve(before) in self.uncertain or (self.tree.exists(before) and not self.tree.is_file(before)):
+            return None
+        file = self.tree.read(before)
+        if effect.kind == "edit":
+            from nodelint.formats import sed
+
+            return sed.edited(file, effect.command.words[1:]) if file and effect.command.name == "sed" else None
+        if effect.kind == "write":
+            return file
+        # With no root, a file that is not described may well be there, with lines of its own.
+        if effect.content is None or (file is None and not self.tree.lacks(path) and path.endswith(".toml")):
+            return None
+        builder = Builder()
+        for source in filter(None, (file, effect.content)):
+            builder.copy(source.span())
+        return builder.build()
+
+    def _change_unit(self, action: UnitCommand) -> None:
+        if action.verb == "mask":
+            self.lay({f"{_UNITS}/{action.unit}": Entry("link", 0o777, target="/dev/null")})
+        elif action.verb == "unmask" and self.tree.link_target(f"{_UNITS}/{action.unit}") == "/dev/null":
+            self.lay({f"{_UNITS}/{action.unit}": None})
+        elif action.verb == "disable":
+            self.lay(dict.fromkeys(self.tree.glob(f"{_UNITS}/*.*s/{action.unit}")))
+        elif action.verb == "enable":
+            self.enable(action.unit)
+
+    def enable(self, unit: str) -> None:
+        from nodelint.models.systemd import changes
+        from nodelint.models.systemd.units import units_of
+
+        links = [edit for edit in changes.enable(units_of(self.tree), unit) if isinstance(edit, MakeLink)]
+        self.lay({link.path: Entry("link", 0o777, target=link.target) for link in links})

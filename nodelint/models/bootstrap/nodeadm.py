@@ -1,0 +1,245 @@
+"""nodeadm: where it finds its NodeConfigs, how it merges them, and what it then refuses."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property, reduce
+from typing import TYPE_CHECKING
+
+from nodelint.core.items import Item, ParseError, merge
+from nodelint.core.words import Word
+from nodelint.formats import json
+from nodelint.formats.decode import UnknownKey
+from nodelint.host.tree import Tree
+from nodelint.models.bootstrap import node_config, user_data
+from nodelint.models.bootstrap.node_config import NodeConfig, Problem, facts
+from nodelint.models.bootstrap.user_data import Part, UserData
+
+if TYPE_CHECKING:
+    from nodelint.models.bootstrap.nodeadm_toml import ContainerdToml
+    from nodelint.models.node import Node
+
+DROP_IN_FOLDER = "/etc/eks/nodeadm.d"
+SUFFIXES = (".yaml", ".yml", ".json")
+_USER_DATA = "imds://user-data"
+_CACHE = "/run/eks/nodeadm/config.json"
+_MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec"
+
+
+class Nodeadm:
+    """`tree` is the node as nodeadm-run finds it: with what the user data's scripts have written."""
+
+    def __init__(self, node: Node, tree: Tree) -> None:
+        self.node = node
+        self.tree = tree
+        self.user_data = node.bootstrap.user_data
+
+    def _sources_of(self, units: Sequence[str]) -> list[str]:
+        launches = (self.node.bootstrap.prediction.image.systemd.launch(unit) for unit in units)
+        return [source for launch in launches if launch for source in _sources(launch.words)]
+
+    @cached_property
+    def first_sources(self) -> list[str]:
+        """Those of the config phase. It validates by itself, and nothing else runs if it fails."""
+        return self._sources_of(self.node.distribution.writer_units)
+
+    @cached_property
+    def run_sources(self) -> list[str]:
+        return self._sources_of(self.node.distribution.starter_units)
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """The files and folders that any run names."""
+        by_scripts = [source for run in self.node.bootstrap.scripts.nodeadm_runs for source in _sources(run.words)]
+        return _paths([*self.first_sources, *self.run_sources, *by_scripts])
+
+    @cached_property
+    def unit_paths(self) -> list[str]:
+        return _paths([*self.first_sources, *self.run_sources])
+
+    @property
+    def reads_drop_ins(self) -> bool:
+        return DROP_IN_FOLDER in self.unit_paths
+
+    @cached_property
+    def files(self) -> list[UserData]:
+        """The files that it reads beside the user data, in order."""
+        paths = [found for path in self.paths for found in self._files_at(path)]
+        return [user_data.read_drop_in(file) for file in map(self.tree.read, paths) if file]
+
+    def _files_at(self, path: str) -> list[str]:
+        if not self.tree.is_folder(path):
+            return [path]
+        found = (f"{path}/{name}" for name in self.tree.names(path) if name.lower().endswith(SUFFIXES))
+        return [one for one in found if not self.tree.is_folder(one)]
+
+    @cached_property
+    def own_configs(self) -> list[NodeConfig]:
+        """Those of the user data."""
+        configs = [config for data in self.user_data for config in _configs_in(data)]
+        return configs + [node_config.of_spec(data.karpenter_spec) for data in self.user_data if data.karpenter_spec]
+
+    @cached_property
+    def drop_ins(self) -> list[NodeConfig]:
+        return [config for data in self.files for config in _configs_in(data)]
+
+    @cached_property
+    def configs(self) -> list[NodeConfig]:
+        """Every NodeConfig, in the order of the merge."""
+        configs = [*self.own_configs, *self.drop_ins]
+        for span, reason in (unread for config in configs for unread in config.unread):
+            self.node.skip(str(span.locate()), reason)
+        return configs
+
+    @cached_property
+    def cached(self) -> NodeConfig | None:
+        """What nodeadm merged at this boot."""
+        file = self.tree.read(_CACHE)
+        try:
+            spec = json.parse(file).get("spec") if file else None
+        except ParseError:
+            return None
+        return node_config.of_spec(spec) if spec else None
+
+    @cached_property
+    def spec(self) -> Item:
+        """All merged, but for `flags` and `toml`."""
+        return _merged(self.configs)
+
+    @cached_property
+    def flags(self) -> list[Item]:
+        lists = filter(None, (config.spec.get("kubelet", "flags") for config in self.configs))
+        return [flag for flags in lists for flag in flags.items if flag.kind == "string"]
+
+    @cached_property
+    def toml(self) -> ContainerdToml:
+        from nodelint.models.bootstrap.nodeadm_toml import ContainerdToml
+
+        return ContainerdToml(self.node, self.configs)
+
+    @cached_property
+    def release(self) -> str | None:
+        """The day on which the image was built, as in its release's name: 20251023."""
+        built = re.search(r'BUILD_TIME="?\w+ (\w{3}) +([0-9]{1,2}) .* ([0-9]{4})', self.tree.text("/etc/eks/release"))
+        if built is None or built[1] not in _MONTHS.split():
+            return None
+        return f"{built[3]}{_MONTHS.split().index(built[1]) + 1:02}{int(built[2]):02}"
+
+    @property
+    def restarts_daemons(self) -> bool:
+        return self.release is not None and self.release >= facts()["restarts_daemons_from"]
+
+    @cached_property
+    def ignored_parts(self) -> list[Part]:
+        """NodeConfigs in the user data that nodeadm does not take for one."""
+        parts = (part for data in self.user_data for part in data.parts)
+        return [part for part in parts if part.nested and part.kind == "node-config" or part.hides_node_config]
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether the user data is all that the instance gets. A managed node group adds to a launch template's."""
+        return any(data.is_copy for data in self.user_data)
+
+    @cached_property
+    def is_judged(self) -> bool:
+        """Whether the config phase rests on the user data, and all of that was understood."""
+        is_clear = not any(data.partial or data.fault for data in self.user_data)
+        is_decoded = not any(config.problems or config.unread for config in self.own_configs)
+        boots = any(map(self.node.systemd.has_job, self.node.distribution.writer_units))
+        return bool(self.user_data) and is_clear and is_decoded and boots and self.first_sources == [_USER_DATA]
+
+    @cached_property
+    def missing_fields(self) -> list[str]:
+        """What the config phase misses in `cluster`. Nothing for a fragment that has no `cluster` at all."""
+        cluster = _merged(self.own_configs).value("cluster") or {}
+        is_meant = bool(cluster) or self.is_whole or bool(self._stray_keys)
+        if not self.is_judged or not self.own_configs or not is_meant or not isinstance(cluster, dict):
+            return []
+        required = [*facts()["required"], *(["id"] if cluster.get("enableOutpost") is True else [])]
+        return [field for field in required if not cluster.get(field)]
+
+    @cached_property
+    def _stray_keys(self) -> list[UnknownKey]:
+        def is_of_cluster(key: UnknownKey) -> bool:
+            path = node_config.meant(key) or ()
+            return path[:2] == ("spec", "cluster") or (path == ("spec",) and bool(key.member.value.get("cluster")))
+
+        return [key for config in self.own_configs for key in config.unknown if is_of_cluster(key)]
+
+    @property
+    def causes_of_missing_fields(self) -> list[UnknownKey]:
+        """Keys that were meant for `cluster`, but have the wrong name or indentation."""
+        return self._stray_keys if self.missing_fields else []
+
+    @cached_property
+    def refused_values(self) -> list[Problem]:
+        """Values of the merged spec that decode, and that nodeadm then fails on."""
+        return list(self._refused_values())
+
+    def _refused_values(self) -> Iterator[Problem]:
+        for cidr in dict.fromkeys(spec.get("cluster", "cidr") for spec in (_merged(self.own_configs), self.spec)):
+            text = cidr.scalar if cidr else None
+            if cidr and text and not any(one.is_placeholder(text) for one in self.configs) and not is_cidr(text):
+                yield Problem("cidr", f"spec.cluster.cidr is {text}, which is no CIDR such as 10.100.0.0/16", cidr.span)
+                break
+        strategy, known = self.spec.get("instance", "localStorage", "strategy"), facts()["storage_strategies"]
+        if strategy and strategy.scalar and strategy.scalar.lower() not in map(str.lower, known):
+            text = f"spec.instance.localStorage.strategy is {strategy.scalar}, and not one of {', '.join(known)}"
+            yield Problem("strategy", text, strategy.span)
+
+    @cached_property
+    def fields_too_new(self) -> list[tuple[str, Item, str]]:
+        """Fields that the image's nodeadm predates, each with its first release."""
+        found = ((name, self.spec.get(*name.split(".")), first) for name, first in facts()["first_release"].items())
+        return [(name, item, first) for name, item, first in found if item and self.release and self.release < first]
+
+    @cached_property
+    def unread_drop_ins(self) -> list[str]:
+        """NodeConfigs in the drop-in folder that nodeadm passes over. A backup is meant to be."""
+        paths = (f"{DROP_IN_FOLDER}/{name}" for name in self.tree.names(DROP_IN_FOLDER))
+        unread = (path for path in paths if not (path.lower().endswith(SUFFIXES) and DROP_IN_FOLDER in self.paths))
+        wanted = (path for path in unread if not re.search(r"(~|\.(bak|orig|old|disabled|swp|rpm\w+))$", path))
+        return [path for path in wanted if self.tree.is_file(path) and node_config.KIND in self.tree.text(path)]
+
+
+def is_cidr(text: str) -> bool:
+    """As Go's net.ParseCIDR."""
+    address, _, length = text.partition("/")
+    if not re.fullmatch("[0-9]{1,9}", length):
+        return False
+    if ":" not in address:
+        octets = re.fullmatch(r"\.".join(["(0|[1-9][0-9]{0,2})"] * 4), address)
+        return octets is not None and max(map(int, octets.groups())) < 256 and int(length) <= 32
+    import ipaddress
+
+    try:
+        return ipaddress.IPv6Address(address).scope_id is None and int(length) <= 128
+    except ValueError:
+        return False
+
+
+def _sources(words: Sequence[Word]) -> list[str]:
+    texts = [part for word in words for part in (word.text.split("=", 1) if word.text[:1] == "-" else [word.text])]
+    return [value for flag, value in zip(texts, texts[1:]) if flag in ("--config-source", "-c")] or [_USER_DATA]
+
+
+def _paths(sources: list[str]) -> list[str]:
+    paths = (source.removeprefix("file://").rstrip("/") for source in sources if source.startswith("file:///"))
+    return list(dict.fromkeys(paths))
+
+
+def _configs_in(data: UserData) -> list[NodeConfig]:
+    return [node_config.decode(part.body, data) for part in data.parts if part.kind == "node-config" and not part.nested]
+
+
+def _merged(configs: list[NodeConfig]) -> Item:
+    specs = (_without_empty(config.spec) for config in configs if config.spec.kind == "mapping")
+    return reduce(merge, specs, Item.mapping([]))
+
+
+def _without_empty(item: Item) -> Item:
+    """An empty field clears nothing. Inside a kubelet config or a runtime spec it is a value like any other."""
+    members = (member for member in item.members if member.value.kind != "null" and member.value.scalar != "")
+    kept = ("config", "baseRuntimeSpec")
+    return item.but(members=[m if m.key in kept else m._replace(value=_without_empty(m.value)) for m in members])

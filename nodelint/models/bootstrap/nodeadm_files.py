@@ -1,0 +1,94 @@
+"""The files that nodeadm writes from the merged NodeConfig."""
+
+from __future__ import annotations
+
+from functools import reduce
+
+from nodelint.core.items import Item, merge
+from nodelint.core.layers import Builder, read_only
+from nodelint.core.source import Source
+from nodelint.formats import json
+from nodelint.host.disk import Entry
+from nodelint.models.bootstrap.node_config import facts
+from nodelint.models.bootstrap.nodeadm import Nodeadm, is_cidr
+from nodelint.models.bootstrap.rendering import as_json, as_toml, predicted
+
+CONTAINERD_CONFIG = "/etc/containerd/config.toml"
+RUNTIME_SPEC = "/etc/containerd/base-runtime-spec.json"
+KUBELET_CONFIG = "/etc/kubernetes/kubelet/config.json"
+KUBELET_DROP_INS = f"{KUBELET_CONFIG}.d"
+KUBELET_ENVIRONMENT = "/etc/eks/kubelet/environment"
+ARGUMENTS = "NODEADM_KUBELET_ARGS="
+
+
+def files_of(nodeadm: Nodeadm) -> dict[str, Entry | None]:
+    given = _mapping(nodeadm.spec.get("kubelet", "config"))
+    header = Item.of({name: facts()["kubelet"]["config"][name] for name in ("apiVersion", "kind")})
+    contents = {
+        CONTAINERD_CONFIG: as_toml(containerd_config(nodeadm)),
+        RUNTIME_SPEC: as_json(runtime_spec(nodeadm)),
+        KUBELET_CONFIG: as_json(own_kubelet_config(nodeadm)),
+        KUBELET_ENVIRONMENT: _environment(nodeadm, has_drop_in=bool(given.members)),
+        **({f"{KUBELET_DROP_INS}/40-nodeadm.conf": as_json(merge(header, given))} if given.members else {}),
+        **_service_environments(nodeadm),
+    }
+    stale = dict.fromkeys(nodeadm.tree.glob(f"{KUBELET_DROP_INS}/[04]0-nodeadm.conf"))
+    return {**stale, **{path: predicted(path, content) for path, content in contents.items()}}
+
+
+def containerd_config(nodeadm: Nodeadm) -> Item:
+    return nodeadm.toml.merged(fast_image_pull=nodeadm.spec.value("featureGates", "FastImagePull") is True)
+
+
+def runtime_spec(nodeadm: Nodeadm) -> Item:
+    own = Item.of(facts()["containerd"]["base_runtime_spec"])
+    return merge(own, _mapping(nodeadm.spec.get("containerd", "baseRuntimeSpec")))
+
+
+def own_kubelet_config(nodeadm: Nodeadm) -> Item:
+    kubelet, release = facts()["kubelet"], nodeadm.node.release("kubelet")
+    layers = [kubelet["config"], *(more for when, more in kubelet["config_by_version"].items() if release.within(when))]
+    cidr = nodeadm.spec.value("cluster", "cidr")
+    if isinstance(cidr, str) and is_cidr(cidr):
+        address = cidr.partition("/")[0]
+        layers.append({"clusterDNS": [f"{address}a" if ":" in address else f"{address.rpartition('.')[0]}.10"]})
+    return reduce(merge, map(Item.of, layers))
+
+
+def _mapping(item: Item | None) -> Item:
+    return item if item and item.kind == "mapping" else Item.mapping([])
+
+
+def _environment(nodeadm: Nodeadm, has_drop_in: bool) -> Source:
+    """The flags are joined by blanks and not quoted, so one with a blank in it falls apart."""
+    kubelet, builder = facts()["kubelet"], Builder()
+    if has_drop_in and nodeadm.node.release("kubelet").within(kubelet["needs_drop_in_switch"]):
+        builder.add("KUBELET_CONFIG_DROPIN_DIR_ALPHA=on\n")
+    builder.add(ARGUMENTS + " ".join([*kubelet["flags"], *([f"--config-dir={KUBELET_DROP_INS}"] * has_drop_in)]))
+    for flag in nodeadm.flags:
+        builder.add(" ")
+        builder.copy(flag.text.span(), read_only)
+    return builder.build()
+
+
+def _service_environments(nodeadm: Nodeadm) -> dict[str, Source]:
+    if any(name == "instance.environment" for name, _, _ in nodeadm.fields_too_new):
+        return {}
+    files: dict[str, Source] = {}
+    for service, variables, _ in _mapping(nodeadm.spec.get("instance", "environment")).members:
+        is_default = service == "default"
+        builder = Builder()
+        builder.add("[Manager]\n" if is_default else "[Service]\n")
+        for name, value, name_span in variables.members:
+            builder.add(f'{"Default" if is_default else ""}Environment="')
+            builder.add(f"{name}=", name_span, read_only)
+            written = json.quote(value.scalar or "")[1:-1].replace("%", "%%")
+            if written == value.scalar:
+                builder.copy(value.text.span())
+            else:
+                builder.add(written, value.span, read_only)
+            builder.add('"\n')
+        folder = "system.conf.d" if is_default else f"system/{service}.service.d"
+        if variables.members and "/" not in service:
+            files[f"/etc/systemd/{folder}/environment.conf"] = builder.build()
+    return files

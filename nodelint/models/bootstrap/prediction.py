@@ -1,0 +1,88 @@
+"""The node as its next first boot leaves it: the image, then the bootstrapper and the user data."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from nodelint.host.tree import Changes
+
+if TYPE_CHECKING:
+    from nodelint.models.bootstrap.first_boot import FirstBoot
+    from nodelint.models.bootstrap.nodeadm import Nodeadm
+    from nodelint.models.node import Node
+
+
+class Prediction:
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.bootstrap = node.bootstrap
+        # What the scripts in cloud-init's copy did is on the disk already.
+        self.steps = self.bootstrap.scripts.steps if self.bootstrap.has_given_user_data else []
+
+    @cached_property
+    def stock(self) -> Changes:
+        if self.node.has_root:
+            return {}
+        from nodelint.models.bootstrap import stock
+
+        tree, image = self.node.unpredicted.tree, stock.image(self.node.distribution.name)
+        return {path: entry for path, entry in image.items() if not tree.exists(path)}
+
+    @cached_property
+    def image(self) -> Node:
+        """The node before anything has run."""
+        node = self.node.unpredicted
+        if not self.stock:
+            return node
+        return type(node)(node.tree.laid(self.stock), node.options._replace(inputs=()), predict=False)
+
+    @cached_property
+    def nodeadm(self) -> Nodeadm:
+        from nodelint.models.bootstrap.nodeadm import Nodeadm
+
+        return Nodeadm(self.node, self._with_scripts(self._start()).tree if self.steps else self.image.tree)
+
+    @cached_property
+    def boot(self) -> FirstBoot:
+        run = {"nodeadm": self._with_nodeadm, "bootstrap_sh": self._with_bootstrap_sh}
+        boot = run.get(self.node.distribution.bootstrapper, self._with_scripts)(self._start())
+        for path, where in boot.uncertain.items():
+            if any(word in path for word in ("containerd", "kube", "/eks/", "/systemd/", "/cni/", "/rancher/")):
+                self.node.skip(path, f"{where.locate()} changes it in a way that only the running script will know")
+        return boot
+
+    def _start(self) -> FirstBoot:
+        from nodelint.models.bootstrap.first_boot import FirstBoot
+
+        return FirstBoot(self.node, self.image.tree)
+
+    def _with_scripts(self, boot: FirstBoot) -> FirstBoot:
+        for step in self.steps:
+            boot.run(step)
+        return boot
+
+    def _with_nodeadm(self, boot: FirstBoot) -> FirstBoot:
+        from nodelint.models.bootstrap.nodeadm_files import files_of
+
+        files = files_of(self.nodeadm)
+        boot.lay(files)
+        self._with_scripts(boot)
+        if self.nodeadm.drop_ins:
+            boot.lay(files)
+        return boot
+
+    def _with_bootstrap_sh(self, boot: FirstBoot) -> FirstBoot:
+        from nodelint.models.bootstrap import bootstrap_sh
+
+        call = next(iter(self.bootstrap.scripts.bootstrap_sh_calls), None)
+        specs = [data.karpenter_spec for data in self.bootstrap.user_data if data.karpenter_spec]
+        # A managed node group and Karpenter call it after all of the user data.
+        is_call = [bool(call and step.commands and step.commands[0].span == call.span) for step in self.steps]
+        before = [*is_call, True].index(True)
+        for step in self.steps[:before]:
+            boot.run(step)
+        bootstrap_sh.run(boot, call, specs[0].get("kubelet", "config") if specs else None)
+        for step in self.steps[before:]:
+            boot.run(step)
+        return boot
