@@ -51,7 +51,7 @@ def quote_unknown(source: Source) -> Source:
     if UNKNOWN_TEXT not in source.text:
         return source
     builder, position = Builder(), 0
-    kept = r'''"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|#.*|^[ \t]*\[.*|^[ \t]*[\w.-]+(?=[ \t]*=)'''
+    kept = r""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'|#.*|^[ \t]*\[.*|^[ \t]*[\w.-]+(?=[ \t]*=)"""
     for token in re.finditer(rf"(?m){kept}|([\w.+-]+)", source.text):
         if token[1] and UNKNOWN_TEXT in token[1]:
             builder.copy(source.span(position, token.start()))
@@ -63,7 +63,9 @@ def quote_unknown(source: Source) -> Source:
 
 def _assigns_itself(match: re.Match[str]) -> bool:
     """`NAME=${NAME}` hands a template's value to the shell."""
-    return match.string[max(0, match.start() - len(match[0])) : match.start()].rstrip("\"'").endswith(f"{match[0][2:-1]}=")
+    return (
+        match.string[max(0, match.start() - len(match[0])) : match.start()].rstrip("\"'").endswith(f"{match[0][2:-1]}=")
+    )
 
 
 def _line_of(match: re.Match[str]) -> tuple[int, int] | None:

@@ -22,7 +22,6 @@ def edited(source: Source, words: Sequence[Word]) -> Source | None:
     old = re.escape(parts[2]).replace(r"\.", ".")
     builder, position = Builder(), 0
     for match in re.finditer(f"({old})" if parts[4] else f"(?m)^.*?({old})", source.text):
-        
         builder.copy(source.span(position, match.start(1)))
         builder.add(parts[3], script.span.sub(*parts.span(3)), read_only)
         position = match.end(1)

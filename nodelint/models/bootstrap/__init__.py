@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from nodelint.core.findings import Finding, Fix
+from nodelint.core.findings import Finding, Fix, Where
 from nodelint.core.limits import USER_DATA_SIZE
+from nodelint.core.source import Span
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.core.words import Launch, Word
 from nodelint.host.tree import Changes
@@ -16,9 +17,11 @@ from nodelint.models.inputs import USER_DATA_KINDS
 
 if TYPE_CHECKING:
     from nodelint.models.bootstrap.first_boot import FirstBoot
+    from nodelint.models.bootstrap.lost_edits import LostEdit
     from nodelint.models.bootstrap.nodeadm import Nodeadm
     from nodelint.models.bootstrap.prediction import Prediction
     from nodelint.models.bootstrap.rancher import Rancher
+    from nodelint.models.bootstrap.rancher_template import Template
     from nodelint.models.bootstrap.scripts import Scripts
     from nodelint.models.bootstrap.user_data import UserData
     from nodelint.models.node import Node
@@ -29,6 +32,12 @@ _CLOUD_INIT_COPY = "/var/lib/cloud/instance/user-data.txt"
 def is_below(path: str, folders: Iterable[str]) -> bool:
     """Whether a path is one of these, or lies in one."""
     return any(f"{path}/".startswith(f"{folder.rstrip('/')}/") for folder in folders)
+
+
+def _path_of(where: Where) -> str | None:
+    if isinstance(where, Span):
+        return where.file.path if where.file else None
+    return where
 
 
 class Bootstrap:
@@ -49,7 +58,9 @@ class Bootstrap:
     @cached_property
     def has_given_user_data(self) -> bool:
         """Whether a FILE stands for the user data of a node that is yet to boot."""
-        return not self.node.is_windows and any(not data.file.path.startswith("/var/lib/cloud/") for data in self._given)
+        return not self.node.is_windows and any(
+            not data.file.path.startswith("/var/lib/cloud/") for data in self._given
+        )
 
     @cached_property
     def user_data(self) -> list[UserData]:
@@ -114,10 +125,24 @@ class Bootstrap:
             return None
         from nodelint.models.bootstrap.rancher import Rancher
 
-        return Rancher(self.node.unpredicted)
+        return Rancher(self.node)
+
+    @property
+    def containerd_template(self) -> Template | None:
+        return self.rancher.template if self.rancher and self.rancher.has_own_runtime else None
+
+    @cached_property
+    def lost_edits(self) -> list[LostEdit]:
+        if not self.node.distribution.bootstrapper or not self.scripts.effects:
+            return []
+        from nodelint.models.bootstrap import lost_edits
+
+        return lost_edits.find(self)
 
     def generated(self, path: str) -> Generated | None:
         """The description of a path that the bootstrapper writes."""
+        if path.endswith("/environment.conf") and self.nodeadm and path in self.nodeadm.environment_files:
+            return Generated((path,), "nodeadm", "spec.instance.environment")
         return next((files for files in self.node.distribution.generated if is_below(path, files.paths)), None)
 
     def will_write(self, path: str) -> bool:
@@ -145,14 +170,13 @@ class Bootstrap:
         return any(map(self.node.base.exists, self.node.distribution.joined_markers))
 
     def doubts(self, finding: Finding) -> bool:
-        """Whether a finding rests on something that only the booting node will know."""
+        """Whether a finding rests on what only the booting node will know, or repeats a fault of a template."""
         if UNKNOWN_TEXT in finding.message:
             return True
-        if not self._boot or not self._boot.uncertain:
-            return False
-        places = (where for where, _ in [(finding.at, ""), *finding.related] if where)
-        paths = (where if isinstance(where, str) else where.file.path if where.file else "" for where in places)
-        return any(path in self._boot.uncertain for path in paths)
+        own, *related = (_path_of(where) for where, _ in [(finding.at, ""), *finding.related])
+        if self.rancher and own == f"{self.rancher.containerd_folder}/config.toml" and self.rancher.template.is_broken:
+            return True
+        return self._boot is not None and any(path in self._boot.uncertain for path in (own, *related))
 
     def place(self, fix: Fix) -> Fix:
         """The fix with its edits moved, or copied, to where they last; else marked as not lasting, with advice."""

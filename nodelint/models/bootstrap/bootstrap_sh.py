@@ -111,7 +111,9 @@ def as_node_config(call: Command) -> str:
     """What the call does not say, or only computes, stands in angle brackets."""
     given = {name: word.text for name, word in arguments(call).items()}
     values = {"name": given.get(""), **{field: given[name] for name, field in _CLUSTER_FIELDS.items() if name in given}}
-    cluster: dict[str, Any] = {field: f"<cluster.{query} of `aws eks describe-cluster`>" for field, query in _QUERIES.items()}
+    cluster: dict[str, Any] = {
+        field: f"<cluster.{query} of `aws eks describe-cluster`>" for field, query in _QUERIES.items()
+    }
     cluster.update({field: value for field, value in values.items() if value and UNKNOWN_TEXT not in value})
     if given.get("--enable-local-outpost") == "true":
         cluster["enableOutpost"] = True

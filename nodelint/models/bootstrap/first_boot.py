@@ -70,7 +70,11 @@ class FirstBoot:
             self.lay(dict.fromkeys([*self.tree.walk(path), path]) if self.tree.entry(path, follow=False) else {})
         elif effect.kind == "folder":
             self.lay({} if self.tree.entry(path, follow=False) else {path: FOLDER})
-        elif UNKNOWN_TEXT in effect.origin or self.tree.is_folder(path) or not self.tree.exists(self.tree.beside(path, effect.origin)):
+        elif (
+            UNKNOWN_TEXT in effect.origin
+            or self.tree.is_folder(path)
+            or not self.tree.exists(self.tree.beside(path, effect.origin))
+        ):
             self.filled.append(path)
         elif self.tree.resolve(self.tree.beside(path, effect.origin)) != self.tree.resolve(path):
             self.lay({path: Entry("link", 0o777, target=effect.origin)})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nodelint.core.items import Item, Member, ParseError, merge
+from nodelint.core.items import Item, Member, ParseError
 from nodelint.core.source import Source
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.formats import yaml
@@ -57,7 +57,7 @@ def _own_spec(spec: Item) -> Item:
     config = Item.of({"registerWithTaints": [{"key": STARTUP_TAINT, "effect": "NoExecute"}]})
     given = spec.get("kubelet")
     if given and given.kind == "mapping":
-        config = merge(given, config)
+        config = given.but(members=[*given.members, *config.members])
     cluster = dict.fromkeys(("name", "apiServerEndpoint", "certificateAuthority", "cidr"), UNKNOWN_TEXT)
     kubelet = Item.mapping([Member("config", config)])
     return Item.mapping([Member("cluster", Item.of(cluster)), Member("kubelet", kubelet)])

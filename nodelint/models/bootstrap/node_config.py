@@ -42,7 +42,8 @@ class NodeConfig:
 
     def __init__(self, source: Source, data: UserData | None) -> None:
         self.source = source
-        self.data = data  # None for Karpenter's own
+        self.data = data  # None for one that a program made
+        self.is_karpenters = False
         self.root = Item.of(None)  # as written
         self.spec = Item.mapping([])  # as decoded
         self.problems: list[Problem] = []
@@ -52,6 +53,10 @@ class NodeConfig:
         self.toml_text: Source | None = None
         self.toml: Item | None = None
         self.unread: list[tuple[Span, str]] = []
+
+    @property
+    def is_in_broken_mime(self) -> bool:
+        return self.data is not None and self.data.fault is not None
 
     def refuse_syntax(self, subject: str, what: str, error: ParseError) -> None:
         if self.data and self.data.may_render_away(error.span):
@@ -68,13 +73,20 @@ class NodeConfig:
         self.root, decoder = root, Decoder()
         decoded = decoder.decode(root, facts()["fields"])
         self.spec = (decoded.get("spec") if decoded else None) or self.spec
-        self.unknown = [key for key in decoder.unknown if key.path or key.member.key.lower() not in ("apiversion", "kind")]
+        self.unknown = [
+            key for key in decoder.unknown if key.path or key.member.key.lower() not in ("apiversion", "kind")
+        ]
         self.repeated = decoder.repeated
         for path, item, expected in decoder.wrong:
             name = ".".join(path) or "the document"
-            found = f"a {item.kind}" if item.kind in ("mapping", "list") else f"the {item.kind} {spell(item.scalar)[:60]}"
+            found = (
+                f"a {item.kind}" if item.kind in ("mapping", "list") else f"the {item.kind} {spell(item.scalar)[:60]}"
+            )
             self.problems.append(Problem(name, f"{name} is {found}, where {describe(expected)} belongs", item.span))
-        if root.kind in ("mapping", "null"):
+        if root.kind == "null" and self.data and self.data.swallowed_line(self.source):
+            text = "no blank line follows the headers of its MIME part, so its own lines are read as headers"
+            self.problems.append(Problem("syntax", text, self.data.swallowed_line(self.source)))
+        elif root.kind in ("mapping", "null"):
             self.problems += [*self._header_problems(), *self._value_problems()]
         for path in _WHOLES:
             if (item := self.spec.get(*path)) and item.span and str(item.scalar).strip() == UNKNOWN_TEXT:
@@ -127,11 +139,12 @@ def decode(source: Source, data: UserData) -> NodeConfig:
 
 
 @lru_cache(maxsize=16)
-def of_spec(spec: Item) -> NodeConfig:
+def of_spec(spec: Item, is_karpenters: bool) -> NodeConfig:
     """One that a program made: Karpenter, or nodeadm for its cache."""
     config = NodeConfig(Source(""), None)
     root = Item.of({"apiVersion": facts()["apiVersion"], "kind": KIND, "spec": None})
     config.take(root.but(members=[*root.members[:2], root.members[2]._replace(value=spec)]))
+    config.is_karpenters, config.unknown = is_karpenters, []
     return config
 
 

@@ -8,6 +8,7 @@ from functools import cached_property, reduce
 from typing import TYPE_CHECKING
 
 from nodelint.core.items import Item, ParseError, merge
+from nodelint.core.source import Span
 from nodelint.core.words import Word
 from nodelint.formats import json
 from nodelint.formats.decode import UnknownKey
@@ -58,6 +59,11 @@ class Nodeadm:
     def unit_paths(self) -> list[str]:
         return _paths([*self.first_sources, *self.run_sources])
 
+    def named_at(self, path: str) -> Span | None:
+        units = (*self.node.distribution.writer_units, *self.node.distribution.starter_units)
+        words = (word for launch in map(self.node.systemd.launch, units) if launch for word in launch.words)
+        return next((word.span for word in words if path in word.text), None)
+
     @property
     def reads_drop_ins(self) -> bool:
         return DROP_IN_FOLDER in self.unit_paths
@@ -76,9 +82,13 @@ class Nodeadm:
 
     @cached_property
     def own_configs(self) -> list[NodeConfig]:
-        """Those of the user data."""
+        """Those of the user data; where that is out of sight, what nodeadm merged at this boot."""
+        if not self.user_data:
+            return self._cached()
         configs = [config for data in self.user_data for config in _configs_in(data)]
-        return configs + [node_config.of_spec(data.karpenter_spec) for data in self.user_data if data.karpenter_spec]
+        return configs + [
+            node_config.of_spec(data.karpenter_spec, True) for data in self.user_data if data.karpenter_spec
+        ]
 
     @cached_property
     def drop_ins(self) -> list[NodeConfig]:
@@ -92,15 +102,13 @@ class Nodeadm:
             self.node.skip(str(span.locate()), reason)
         return configs
 
-    @cached_property
-    def cached(self) -> NodeConfig | None:
-        """What nodeadm merged at this boot."""
+    def _cached(self) -> list[NodeConfig]:
         file = self.tree.read(_CACHE)
         try:
             spec = json.parse(file).get("spec") if file else None
         except ParseError:
-            return None
-        return node_config.of_spec(spec) if spec else None
+            return []
+        return [node_config.of_spec(spec, False)] if spec else []
 
     @cached_property
     def spec(self) -> Item:
@@ -111,6 +119,21 @@ class Nodeadm:
     def flags(self) -> list[Item]:
         lists = filter(None, (config.spec.get("kubelet", "flags") for config in self.configs))
         return [flag for flags in lists for flag in flags.items if flag.kind == "string"]
+
+    @property
+    def calls_ec2_without_proxy(self) -> bool:
+        """At the config phase, for the instance's private DNS name."""
+        spec, units = _merged(self.own_configs), self.node.distribution.writer_units
+        given = spec.get("instance", "environment", "default") or Item.mapping([])
+        launches = filter(None, map(self.node.bootstrap.prediction.image.systemd.launch, units))
+        # On a booted node a unit's environment may itself be the script's work.
+        baked = [name for launch in launches for name in launch.environment] if not self.is_whole else []
+        has_proxy = any(name.lower() == "https_proxy" for name in (*(member.key for member in given.members), *baked))
+        return not has_proxy and spec.value("featureGates", "InstanceIdNodeName") is not True
+
+    @property
+    def has_toml(self) -> bool:
+        return any(config.toml for config in self.configs)
 
     @cached_property
     def toml(self) -> ContainerdToml:
@@ -134,7 +157,7 @@ class Nodeadm:
     def ignored_parts(self) -> list[Part]:
         """NodeConfigs in the user data that nodeadm does not take for one."""
         parts = (part for data in self.user_data for part in data.parts)
-        return [part for part in parts if part.nested and part.kind == "node-config" or part.hides_node_config]
+        return [part for part in parts if (part.nested and part.kind == "node-config") or part.hides_node_config]
 
     @cached_property
     def is_whole(self) -> bool:
@@ -195,6 +218,19 @@ class Nodeadm:
         return [(name, item, first) for name, item, first in found if item and self.release and self.release < first]
 
     @cached_property
+    def environment_files(self) -> dict[str, Item]:
+        """The variables of spec.instance.environment, by the file that they go into."""
+        given = self.spec.get("instance", "environment")
+        if given is None or any(item is given for _, item, _ in self.fields_too_new):
+            return {}
+        folders = {"default": "system.conf.d"}
+        return {
+            f"/etc/systemd/{folders.get(service, f'system/{service}.service.d')}/environment.conf": variables
+            for service, variables, _ in given.members
+            if variables.members and "/" not in service
+        }
+
+    @cached_property
     def unread_drop_ins(self) -> list[str]:
         """NodeConfigs in the drop-in folder that nodeadm passes over. A backup is meant to be."""
         paths = (f"{DROP_IN_FOLDER}/{name}" for name in self.tree.names(DROP_IN_FOLDER))
@@ -230,7 +266,9 @@ def _paths(sources: list[str]) -> list[str]:
 
 
 def _configs_in(data: UserData) -> list[NodeConfig]:
-    return [node_config.decode(part.body, data) for part in data.parts if part.kind == "node-config" and not part.nested]
+    return [
+        node_config.decode(part.body, data) for part in data.parts if part.kind == "node-config" and not part.nested
+    ]
 
 
 def _merged(configs: list[NodeConfig]) -> Item:

@@ -30,7 +30,7 @@ def files_of(nodeadm: Nodeadm) -> dict[str, Entry | None]:
         KUBELET_CONFIG: as_json(own_kubelet_config(nodeadm)),
         KUBELET_ENVIRONMENT: _environment(nodeadm, has_drop_in=bool(given.members)),
         **({f"{KUBELET_DROP_INS}/40-nodeadm.conf": as_json(merge(header, given))} if given.members else {}),
-        **_service_environments(nodeadm),
+        **{path: _variables(path, variables) for path, variables in nodeadm.environment_files.items()},
     }
     stale = dict.fromkeys(nodeadm.tree.glob(f"{KUBELET_DROP_INS}/[04]0-nodeadm.conf"))
     return {**stale, **{path: predicted(path, content) for path, content in contents.items()}}
@@ -71,24 +71,17 @@ def _environment(nodeadm: Nodeadm, has_drop_in: bool) -> Source:
     return builder.build()
 
 
-def _service_environments(nodeadm: Nodeadm) -> dict[str, Source]:
-    if any(name == "instance.environment" for name, _, _ in nodeadm.fields_too_new):
-        return {}
-    files: dict[str, Source] = {}
-    for service, variables, _ in _mapping(nodeadm.spec.get("instance", "environment")).members:
-        is_default = service == "default"
-        builder = Builder()
-        builder.add("[Manager]\n" if is_default else "[Service]\n")
-        for name, value, name_span in variables.members:
-            builder.add(f'{"Default" if is_default else ""}Environment="')
-            builder.add(f"{name}=", name_span, read_only)
-            written = json.quote(value.scalar or "")[1:-1].replace("%", "%%")
-            if written == value.scalar:
-                builder.copy(value.text.span())
-            else:
-                builder.add(written, value.span, read_only)
-            builder.add('"\n')
-        folder = "system.conf.d" if is_default else f"system/{service}.service.d"
-        if variables.members and "/" not in service:
-            files[f"/etc/systemd/{folder}/environment.conf"] = builder.build()
-    return files
+def _variables(path: str, variables: Item) -> Source:
+    section, key = ("Manager", "DefaultEnvironment") if "/system.conf.d/" in path else ("Service", "Environment")
+    builder = Builder()
+    builder.add(f"[{section}]\n")
+    for name, value, name_span in variables.members:
+        builder.add(f'{key}="')
+        builder.add(f"{name}=", name_span, read_only)
+        written = json.quote(value.scalar)[1:-1].replace("%", "%%")
+        if written == value.scalar:
+            builder.copy(value.text.span())
+        else:
+            builder.add(written, value.span, read_only)
+        builder.add('"\n')
+    return builder.build()

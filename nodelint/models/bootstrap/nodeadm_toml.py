@@ -6,6 +6,7 @@ from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any
 
 from nodelint.core.items import Item, Member, merge
+from nodelint.core.source import Span
 from nodelint.models.bootstrap.node_config import NodeConfig, facts
 
 if TYPE_CHECKING:
@@ -25,6 +26,11 @@ class ContainerdToml:
         """nodeadm searches the text for one, comments included. A merge of several texts drops their comments."""
         text = self.texts[0].text if len(self.texts) == 1 else repr(self.given)
         return next((name for name in self.facts["new_names"] if name in text), None)
+
+    @property
+    def new_name_span(self) -> Span | None:
+        found = ((text, text.text.find(self.new_name or "")) for text in self.texts)
+        return next((text.span(start, start + len(self.new_name or "")) for text, start in found if start >= 0), None)
 
     @property
     def knows_new_names(self) -> bool:
@@ -55,6 +61,13 @@ class ContainerdToml:
         if old is None or self.template != "3" or self.is_refused or self.given.value("version") == 2:
             return []
         return [member for member in old.members if member.key not in self.facts["kept_under_old_name"]]
+
+    @property
+    def lost_names(self) -> list[str]:
+        """A runtime by its own name, since that is what a RuntimeClass asks for."""
+        runtimes = [one for member in self.lost_under_old_name if (one := member.value.get("runtimes"))]
+        named = [f"runtimes.{member.key}" for table in runtimes for member in table.members]
+        return [*(member.key for member in self.lost_under_old_name), *named]
 
     def merged(self, fast_image_pull: bool) -> Item:
         """The file that nodeadm writes, less what a finding of its own already covers."""

@@ -16,6 +16,7 @@ from nodelint.core.words import Launch, Word
 from nodelint.formats import yaml, yaml_edit
 
 if TYPE_CHECKING:
+    from nodelint.models.bootstrap.rancher_template import Template
     from nodelint.models.node import Node
 
 _SOCKET = "/run/k3s/containerd/containerd.sock"
@@ -67,6 +68,12 @@ class Rancher:
     def containerd_folder(self) -> str:
         return f"{self.data_folder}/agent/etc/containerd"
 
+    @cached_property
+    def template(self) -> Template:
+        from nodelint.models.bootstrap.rancher_template import Template
+
+        return Template(self.node, self.containerd_folder)
+
     @property
     def config_path(self) -> str:
         given = self._flags("config") or self._flags("c")
@@ -105,9 +112,12 @@ class Rancher:
     def _is_on(self, name: str) -> bool:
         return any(word.text.lower() not in ("", "false") for word in self.option(name)[-1:])
 
+    @property
+    def has_own_runtime(self) -> bool:
+        return not self._is_on("container-runtime-endpoint") and not self._is_on("docker")
+
     def launch(self, program: str) -> Launch | None:
-        has_own_runtime = not self._is_on("container-runtime-endpoint") and not self._is_on("docker")
-        if self._is_on("disable-agent") or (program == "containerd" and not has_own_runtime):
+        if self._is_on("disable-agent") or (program == "containerd" and not self.has_own_runtime):
             return None
         folder = f"{self.data_folder}/{'data/current/bin' if self.name == 'k3s' else 'bin'}"
         environment = dict(self.agent.environment) if self.agent else {}

@@ -47,7 +47,7 @@ def unit_commands(commands: Iterable[Command]) -> Iterator[UnitCommand]:
 
 class Scripts:
     def __init__(self, user_data: list[UserData]) -> None:
-        runnable = [data for data in user_data if any(part.kind != "node-config" for part in data.parts)]
+        runnable = [data for data in user_data if data.has_parts_for_cloud_init]
         self.steps: list[Step] = [step for data in runnable for step in data.cloud_init.steps]
         self.installs_software = any(data.cloud_init.installs_software for data in runnable)
         self.commands = [command for step in self.steps for command in step.commands]
@@ -93,7 +93,7 @@ class Scripts:
         return False
 
     def covering(self, folder: str) -> Span | None:
-        """Where a script mounts something over a folder, or removes it, and has not copied what it held."""
+        """Where a script mounts something over a folder, or removes it."""
         mounts = (c for c in self.commands if c.name == "mount" and c.operands)
         found = [command.span for command in mounts if _covers(command.operands[-1].text, folder)]
         for effect in self.effects:
@@ -102,7 +102,7 @@ class Scripts:
             elif effect.content and (effect.path == "/etc/fstab" or effect.path.endswith(".mount")):
                 points = re.finditer(r"(?m)^(?:Where=|[^#\s]+[ \t]+)(/\S*)", effect.content.text)
                 found += [effect.content.span(*point.span(1)) for point in points if _covers(point[1], folder)]
-        return found[0] if found and not self.preserves(folder) else None
+        return found[0] if found else None
 
     def preserves(self, folder: str) -> bool:
         """Whether a script copies the folder somewhere, or loads images by itself."""
@@ -126,7 +126,9 @@ class Scripts:
     def exempts_ec2_from_proxy(self) -> bool:
         """Whether the EC2 API is reached directly, as through a VPC endpoint."""
         texts = [one.content.text for one in self.proxy_files if one.content]
-        exempt = rf"(?i)no_proxy=(?:[\"']?{UNKNOWN_TEXT}|(?:\S*,)?[\"'*]?(?:ec2\.|\.?(?:[\w-]+-[0-9]\.)?amazonaws\.com))"
+        exempt = (
+            rf"(?i)no_proxy=(?:[\"']?{UNKNOWN_TEXT}|(?:\S*,)?[\"'*]?(?:ec2\.|\.?(?:[\w-]+-[0-9]\.)?amazonaws\.com))"
+        )
         return any(re.search(exempt, text) for text in texts)
 
 

@@ -28,7 +28,12 @@ _BY_TYPE = {
     "text/x-shellscript-per-once": "script",
     "text/x-shellscript-per-boot": "per-boot-script",
 }
-_BY_START = {"#cloud-config": "cloud-config", "#cloud-boothook": "boothook", "#!": "script", "<powershell>": "powershell"}
+_BY_START = {
+    "#cloud-config": "cloud-config",
+    "#cloud-boothook": "boothook",
+    "#!": "script",
+    "<powershell>": "powershell",
+}
 # cloud-init looks at the content of these.
 _VAGUE_TYPES = ("", "text/plain", "text/x-not-multipart", "text/x-shellscript", "text/jinja2", "application/x-gzip")
 # Keys around the text in the output of the AWS CLI, and in CloudFormation.
@@ -50,12 +55,18 @@ class Part(NamedTuple):
         return self.type_header.span if self.type_header else first_line(self.body)
 
     @property
+    def names_cluster(self) -> bool:
+        return "apiServerEndpoint" in self.body.text
+
+    @property
     def hides_node_config(self) -> bool:
         """Whether it is a NodeConfig under another type, or a script with one pasted after it."""
         if self.kind == "node-config":
             return False
         pasted = re.search(r"(?m)^kind: *NodeConfig\b", self.body.text) and "<<" not in self.body.text
-        return is_node_config(self.body) or (bool(pasted) and not re.search(r"\b(?:echo|printf) +[\"'][^\"'\n]*\n", self.body.text))
+        return is_node_config(self.body) or (
+            bool(pasted) and not re.search(r"\b(?:echo|printf) +[\"'][^\"'\n]*\n", self.body.text)
+        )
 
 
 class UserData:
@@ -89,6 +100,31 @@ class UserData:
     def is_for_hybrid_nodes(self) -> bool:
         return self.names_node_config and bool(re.search(r"(?m)^\s+hybrid:\s*$", self.text.text))
 
+    @property
+    def has_parts_for_cloud_init(self) -> bool:
+        return any(part.kind != "node-config" for part in self.parts)
+
+    @property
+    def is_lost_on_cloud_init(self) -> bool:
+        """Of a broken multipart: whether Python's email package finds no part in it either."""
+        return not self.parts or self.text.text[:1].isspace()
+
+    @property
+    def lacks_mime_version(self) -> bool:
+        """Karpenter writes the headers anew."""
+        is_judged = self.is_multipart and not self.fault and not self.family and not self.partial
+        return is_judged and "mime-version:" not in self.text.text[:4096].lower()
+
+    @property
+    def scripts_without_interpreter(self) -> list[Part]:
+        scripts = (part for part in self.parts if part.kind.endswith("script") and part.body.text.strip())
+        return [part for part in scripts if not self.partial and not part.body.text.startswith(("#!", "## template"))]
+
+    def swallowed_line(self, body: Source) -> Span | None:
+        """The first line of a NodeConfig that was read as a header of its part."""
+        headers = next((part.headers for part in self.parts if part.body is body), {})
+        return next((headers[name].span for name in ("apiversion", "kind", "spec") if name in headers), None)
+
     def skip(self, where: Span, reason: str) -> None:
         self.skipped.append(Skipped(str(where.locate() or self.file.name), reason))
 
@@ -102,7 +138,9 @@ class UserData:
         text, partial = placeholders.render(source)
         if partial and not self.partial:
             self.partial = True
-            self.skipped.append(Skipped(self.file.name, "a template: lines that only rendering will add are not checked"))
+            self.skipped.append(
+                Skipped(self.file.name, "a template: lines that only rendering will add are not checked")
+            )
         return text
 
     def split(self, source: Source) -> None:
@@ -122,7 +160,9 @@ class UserData:
         self.parts = list(self._parts_of(multipart, 0))
         # The mark spoils only the name of the first header.
         if self.file.mark and self.text.text.lower().startswith("content-type") and self.text is self.file:
-            self.fault = mime.Fault("it starts with a byte order mark, so it is not read as MIME", first_line(self.text))
+            self.fault = mime.Fault(
+                "it starts with a byte order mark, so it is not read as MIME", first_line(self.text)
+            )
 
     def _parts_of(self, multipart: mime.Multipart, depth: int) -> Iterator[Part]:
         limits.NESTING.check(depth, self.file.name)

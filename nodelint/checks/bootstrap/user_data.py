@@ -1,0 +1,100 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from nodelint.checks.rule import rule
+from nodelint.core.findings import Finding, Fix, Severity
+from nodelint.core.source import Splice
+from nodelint.models.bootstrap.user_data import NODE_CONFIG_TYPE, Part, first_line
+from nodelint.models.node import Node
+
+
+@rule("user-data-mime", Severity.ERROR, hides=True)
+def user_data_mime(node: Node) -> Iterator[Finding]:
+    """The MIME multipart around the user data is one that Go refuses.
+
+    nodeadm and Karpenter read it with Go's library, which wants a blank line after each part's headers, a boundary
+    that matches, and the closing boundary. cloud-init forgives most of that, so its log looks well while the node
+    never joins. Where only cloud-init reads the user data, the finding stands only if no part is left for it.
+
+    Fix safety: unsafe, since it makes the node run what it did not run before.
+
+    Source: https://github.com/awslabs/amazon-eks-ami/issues/2318
+    """
+    nodeadm = node.bootstrap.nodeadm
+    for data in [*node.bootstrap.user_data, *(nodeadm.files if nodeadm else ())]:
+        if data.fault is None or data.partial:
+            continue
+        reader = "Karpenter" if data.family else "nodeadm" if nodeadm else None
+        if reader:
+            result, severity = f"{reader} refuses it, and the node never joins", Severity.ERROR
+        elif data.is_lost_on_cloud_init:
+            result, severity = "cloud-init runs none of it", Severity.WARNING
+        else:
+            result, severity = "cloud-init accepts that, but nodeadm would not", Severity.INFO
+        yield Finding(
+            f"the MIME multipart of the user data is broken: {data.fault.problem}; {result}",
+            subject=data.file.path,
+            at=data.fault.span,
+            fix=Fix("mend the MIME multipart", [data.fault.repair]) if data.fault.repair else None,
+            severity=severity,
+        )
+
+
+@rule("user-data-part-ignored", Severity.ERROR, hides=True)
+def user_data_part_ignored(node: Node) -> Iterator[Finding]:
+    """A NodeConfig stands in the user data where nodeadm does not look for one.
+
+    nodeadm reads only top-level parts of the type `application/node.eks.aws`. A part of another type, or a multipart
+    inside a part, is passed over. It is an error where the cluster's details are lost with it. cloud-init's
+    "Unhandled unknown content-type" for the right type is harmless.
+
+    Fix safety: unsafe, since the settings of that part then take effect.
+
+    Source: https://github.com/awslabs/amazon-eks-ami/blob/v20260714/nodeadm/internal/configprovider/mime.go
+    """
+    nodeadm = node.bootstrap.nodeadm
+    for index, part in enumerate(nodeadm.ignored_parts if nodeadm else ()):
+        is_fatal = nodeadm is not None and not nodeadm.own_configs and (nodeadm.is_whole or part.names_cluster)
+        header = part.type_header if not part.nested and part.kind != "script" else None
+        retyped = [Splice(header.span, f"Content-Type: {NODE_CONFIG_TYPE}")] if header else []
+        yield Finding(
+            f"a NodeConfig {_whereabouts(part)}, so nodeadm ignores it"
+            + (', fails with "could not find NodeConfig", and the node never joins' if is_fatal else ""),
+            subject=str(index),
+            at=part.place,
+            fix=Fix(f"give the part the type {NODE_CONFIG_TYPE}", retyped) if retyped else None,
+            hint="" if retyped else f"give it a top-level MIME part of its own, of the type {NODE_CONFIG_TYPE}",
+            severity=Severity.ERROR if is_fatal else Severity.WARNING,
+        )
+
+
+def _whereabouts(part: Part) -> str:
+    if part.nested:
+        return "is in a MIME multipart nested inside a part"
+    if part.type_header is None:
+        return f"is in no MIME part with the Content-Type {NODE_CONFIG_TYPE}"
+    return f"is in a MIME part whose Content-Type is {part.type_header.value}, and not {NODE_CONFIG_TYPE}"
+
+
+@rule("user-data-not-run", Severity.WARNING)
+def user_data_not_run(node: Node) -> Iterator[Finding]:
+    """cloud-init will not run a script or apply a cloud-config of the user data.
+
+    It takes the user data for MIME only if `MIME-Version:` stands in its first 4096 bytes, and drops a cloud-config
+    that is not YAML. A script should start with `#!`; that one is info, as some vendors' builds run it anyway.
+
+    Source: https://cloudinit.readthedocs.io/en/latest/explanation/format.html
+    """
+    for data in node.bootstrap.user_data:
+        if not data.has_parts_for_cloud_init:
+            continue
+        if data.lacks_mime_version:
+            message = "the user data has no MIME-Version header, so cloud-init runs none of its scripts"
+            yield Finding(message, "MIME-Version", first_line(data.text), hint="add `MIME-Version: 1.0` as first line")
+        for error in data.cloud_init.broken:
+            message = f"a cloud-config is not YAML ({error}), so cloud-init writes and runs nothing of it"
+            yield Finding(message, "cloud-config", error.span)
+        for part in data.scripts_without_interpreter:
+            message = "a script does not start with #!, so cloud-init may fail to run it"
+            yield Finding(message, "#!", first_line(part.body), severity=Severity.INFO)
