@@ -11,7 +11,8 @@ from nodelint.core.unknown import UNKNOWN_TEXT
 
 _BRACES = r"\{(?:[^{}]|\{[^{}]{0,500}\}){0,2000}\}"
 _GO = r"\{\{(?:[^{}]|\{[^{}]{0,500}\}){1,2000}\}\}"
-_ANY = rf"\$\$(?=\{{)|%%(?=\{{)|\${_BRACES}|%\{{~?\s*(?:if|else|endif|for|endfor)\b[^}}]{{0,2000}}\}}|\{{%[^%]{{1,2000}}%\}}|{_GO}"
+_TERRAFORM = r"\$\$(?=\{)|%%(?=\{)|%\{~?\s*(?:if|else|endif|for|endfor)\b[^}]{0,2000}\}|\$" + _BRACES
+_ANY = _TERRAFORM + r"|\{%[^%]{1,2000}%\}|" + _GO
 _DIRECTIVE = r"(?:%\{~?|\{%[-+]?|\{\{-?)\s*(if|for|range|with|else|elif|endif|endfor|end|set)\b"
 
 

@@ -124,7 +124,7 @@ def script_edits_generated_file(node: Node) -> Iterator[Finding]:
     """
     for edit in node.bootstrap.lost_edits:
         yield Finding(
-            f"the user data edits {edit.path}, which {edit.generated.writer} overwrites; the change is lost {edit.when}",
+            f"the user data edits {edit.path}, which {edit.generated.writer} overwrites; that is lost {edit.when}",
             subject=edit.path,
             at=edit.span,
             related=[(edit.path if node.has_root else None, "")],

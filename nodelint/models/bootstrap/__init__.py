@@ -65,13 +65,14 @@ class Bootstrap:
     @cached_property
     def user_data(self) -> list[UserData]:
         """The FILEs; else cloud-init's copy, where a bootstrapper that nodelint knows depends on it."""
-        found = self._given
-        if not found and self.node.has_root and self.node.distribution.bootstrapper:
-            if file := self.node.base.read(_CLOUD_INIT_COPY, USER_DATA_SIZE):
-                from nodelint.models.bootstrap import user_data
+        if self._given or not self.node.has_root or not self.node.distribution.bootstrapper:
+            return self._given
+        file = self.node.base.read(_CLOUD_INIT_COPY, USER_DATA_SIZE)
+        if file is None:
+            return []
+        from nodelint.models.bootstrap import user_data
 
-                found = [user_data.read(file, "user-data", True)]
-        return found
+        return [user_data.read(file, "user-data", True)]
 
     @cached_property
     def scripts(self) -> Scripts:

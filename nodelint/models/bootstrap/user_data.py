@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -43,7 +43,7 @@ _JSON_WRAPPERS = ("Value", "Fn::Base64", "Fn::Sub")
 class Part(NamedTuple):
     kind: str  # node-config, cloud-config, boothook, script, per-boot-script, powershell or other
     body: Source
-    headers: dict[str, mime.Header] = {}
+    headers: Mapping[str, mime.Header] = {}
     nested: bool = False  # in a multipart inside a part, where nodeadm does not look
 
     @property
