@@ -105,9 +105,14 @@ class Systemd:
         activities = map(self.activity, self.services)
         return any(one.mentions("chmod") and one.mentions(path) for one in activities) or bool(self.writes(path))
 
+    @property
+    def has_vendor_units(self) -> bool:
+        """False for a root that holds only /etc, say."""
+        return any(map(self.tree.names, VENDOR))
+
     def is_surely_absent(self, name: str) -> bool:
         """Whether nothing that nodelint cannot follow, such as a generator, may supply a unit that has no file."""
-        if not self.node.missing(f"{LOCAL}/{name}") or not self.tree.names(VENDOR[0]) + self.tree.names(VENDOR[1]):
+        if not self.node.missing(f"{LOCAL}/{name}") or not self.has_vendor_units:
             return False
         is_quadlet = bool(self.tree.glob(f"/*/containers/systemd/{names.stem(name)}.*"))
         return not is_quadlet and not name.startswith("systemd-") and not name.endswith((".scope", ".swap"))
@@ -135,7 +140,9 @@ class Systemd:
 
     def order_after(self, unit: str, first: str) -> Fix:
         """Orders two units and pulls in neither, so that nothing starts which did not start before."""
-        edits = self.drop_in(unit, f"20-after-{names.stem(first)}", f"[Unit]\nAfter={first}\n")
+        edits = self.drop_in(
+            unit, f"20-after-{names.unescape(names.stem(first)).replace('/', '-')}", f"[Unit]\nAfter={first}\n"
+        )
         return Fix(f"order {unit} after {first} with a drop-in", edits, safe=True)
 
     def enable(self, unit: str) -> list[Edit]:

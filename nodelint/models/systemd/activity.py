@@ -96,7 +96,11 @@ class Activity:
         values = [specifiers.expand_text(directive.value, self._unit.name) for directive in directives]
         paths = dict.fromkeys(path for value in values for path in re.findall(r"/[^\s\"';]+", value))
         scripts = (script_at(self._units.tree, path, path.endswith(".sh")) for path in paths)
-        return [*values, *(one.value for one in self._unit.listed("Environment")), *(s.text for s in scripts if s)]
+        return [
+            *values,
+            *(one.value for one in self._unit.listed("Environment")),
+            *(without_comments(s.text) for s in scripts if s),
+        ]
 
     @cached_property
     def _effects(self) -> list[tuple[Step, Effect]]:
@@ -140,6 +144,10 @@ class Activity:
         unbound = {"--no-block", "--job-mode=ignore-dependencies", "--ignore-dependencies"}
         waits = not command.background and unbound.isdisjoint(command.args)
         return Request(step, starts, operands[0] in _RESTARTING, waits)
+
+
+def without_comments(script: str) -> str:
+    return re.sub(r"(?m)^[ \t]*#.*", "", script)
 
 
 def script_at(tree: Tree, path: str, any_text: bool = False) -> File | None:

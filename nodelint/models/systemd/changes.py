@@ -9,7 +9,7 @@ from nodelint.core.edits import Edit, MakeLink, Manual, Splice, WriteFile, by_fi
 from nodelint.core.source import File, encode_text
 from nodelint.formats import unit as unit_file
 from nodelint.models.systemd import commands, names
-from nodelint.models.systemd.search import LOCAL, VENDOR
+from nodelint.models.systemd.search import LOCAL, VENDOR, merged
 from nodelint.models.systemd.units import Units
 
 _CLEARED_BY_AN_EMPTY_VALUE = (*commands.KEYS, "Environment", "EnvironmentFile")
@@ -18,7 +18,7 @@ _CLEARED_BY_AN_EMPTY_VALUE = (*commands.KEYS, "Environment", "EnvironmentFile")
 def drop_in(units: Units, unit: str, name: str, text: str) -> list[Edit]:
     """A new drop-in. It takes another name rather than replace or shadow a file that is there."""
     stem, own = name.removesuffix(".conf"), units[unit].name
-    taken = {path.rpartition("/")[2] for path in units.search.merged(units.search.subfolders(own, ".d"))}
+    taken = {path.rpartition("/")[2] for path in merged(units.tree, units.search.subfolders(own, ".d"))}
     candidates = (f"{stem}.conf" if number == 1 else f"{stem}_{number}.conf" for number in count(1))
     free = next(candidate for candidate in candidates if candidate not in taken)
     return [WriteFile(f"{LOCAL}/{own}.d/{free}", encode_text(text))]

@@ -123,6 +123,10 @@ class Daemons:
                 found.append(race)
         return found
 
+    def may_start_before(self, daemon: str, other: str) -> bool:
+        """Whether nothing holds a daemon back until another unit of the boot has started."""
+        return bool(self._early_starts(daemon, other))
+
     def to_restart(self, unit: str) -> tuple[str, ...]:
         """For a fix to a unit's settings: a daemon must restart, while a oneshot takes them up at its next run."""
         return (names.stem(unit),) if unit in self.names else ()
@@ -131,20 +135,22 @@ class Daemons:
         return any(request.restarts for request in self._systemd.activity(writer).requests(daemon))
 
     def _races(self, daemon: str) -> Iterator[Race]:
-        systemd = self._systemd
-        if not systemd.unit(daemon).can_start:
-            return
         for write in self.writes(daemon):
-            if systemd.is_ordered(write.unit, daemon) or self.is_restarted_by(daemon, write.unit):
-                continue
-            if write.unit not in systemd.boot_with(daemon).jobs:
-                continue
-            if systemd.has_job(daemon) or write.unit in systemd.graph.transaction(daemon).jobs:
-                yield Race(daemon, write)
-                continue
-            others = (start for start in self.starts(daemon) if start.certain and start.unit != write.unit)
-            if early := next((one for one in others if not systemd.is_ordered(write.unit, one.unit)), None):
-                yield Race(daemon, write, early)
+            early = self._early_starts(daemon, write.unit)
+            if early and not self.is_restarted_by(daemon, write.unit):
+                yield Race(daemon, write, early[0])
+
+    def _early_starts(self, daemon: str, other: str) -> list[Start | None]:
+        """The ways in which a daemon starts without waiting for another unit. None stands for its own job."""
+        systemd = self._systemd
+        if not systemd.unit(daemon).can_start or other not in systemd.boot_with(daemon).jobs:
+            return []
+        if systemd.is_ordered(other, daemon):
+            return []
+        if systemd.has_job(daemon) or other in systemd.graph.transaction(daemon).jobs:
+            return [None]
+        starts = (start for start in self.starts(daemon) if start.certain and start.unit != other)
+        return [start for start in starts if not systemd.is_ordered(other, start.unit)]
 
     def _requests(self, name: str, daemon: str) -> Iterator[Start]:
         unit = self._systemd.unit(name)

@@ -14,6 +14,7 @@ from nodelint.formats.env_file import EnvFile
 from nodelint.formats.unit import Directive
 from nodelint.formats.unit_words import Token
 from nodelint.models.systemd import specifiers
+from nodelint.models.systemd.search import merged
 from nodelint.models.systemd.specifiers import Expanded
 from nodelint.models.systemd.unit import Unit
 from nodelint.models.systemd.units import Units
@@ -139,7 +140,7 @@ class Environment:
 
 def _manager_defaults(units: Units) -> list[Directive]:
     main = next((path for folder in _MANAGER_FOLDERS if units.tree.exists(path := f"{folder}/system.conf")), None)
-    drop_ins = units.search.merged([f"{folder}/system.conf.d" for folder in _MANAGER_FOLDERS])
+    drop_ins = merged(units.tree, [f"{folder}/system.conf.d" for folder in _MANAGER_FOLDERS])
     paths = [path for path in (main, *drop_ins) if path and path.endswith(".conf") and units.tree.is_file(path)]
     found: list[Directive] = []
     for file in filter(None, map(units.tree.read, paths)):

@@ -28,6 +28,14 @@ SEARCH_PATH = (
     "/run/systemd/generator.late",
 )
 _LONGEST_ALIAS_CHAIN = 8
+# How systemd ships these targets, for a root that lacks their files.
+_PULLED_IN_BY = {
+    "swap.target": "sysinit.target",
+    "remote-fs.target": "multi-user.target",
+    "sockets.target": "basic.target",
+    "timers.target": "basic.target",
+    "paths.target": "basic.target",
+}
 
 
 class Search:
@@ -41,6 +49,10 @@ class Search:
         self._stale: set[str] = set()
         for rank, folder in enumerate(self.folders):
             self._scan(rank, folder)
+        for target, owner in _PULLED_IN_BY.items():
+            is_used = target in self.generated.links_of or f"{target}.wants" in self._subfolders
+            if is_used and target not in self.paths:
+                self.generated.link([generators.Link(owner, "Wants", target, None)])
 
     def resolve(self, name: str) -> tuple[str, str | None]:
         """The unit's own name, and its file if there is one."""
@@ -68,24 +80,15 @@ class Search:
         return found
 
     def drop_ins(self, name: str) -> list[str]:
-        paths = self.merged(self.subfolders(name, ".d"))
+        paths = merged(self.tree, self.subfolders(name, ".d"))
         return [path for path in paths if path.endswith(".conf") and not self.is_masked(path)]
 
     def links(self, name: str, suffix: str) -> Iterator[str]:
         """The links that count in a unit's `.wants` or `.requires` folders."""
-        for path in self.merged(self.subfolders(name, suffix)):
+        for path in merged(self.tree, self.subfolders(name, suffix)):
             is_stale = path.startswith(generators.FOLDER) and posixpath.basename(path) in self._stale
             if self.tree.link_target(path) is not None and not self.is_masked(path) and not is_stale:
                 yield path
-
-    def merged(self, folders: list[str]) -> list[str]:
-        """The files of several folders by name. Of two with one name, that of the earlier folder counts."""
-        paths: dict[str, str] = {}
-        for folder in folders:
-            for name in self.tree.names(folder):
-                if not name.startswith("."):
-                    paths.setdefault(name, f"{folder}/{name}")
-        return [paths[name] for name in sorted(paths, key=encode_text)]
 
     def is_masked(self, path: str) -> bool:
         resolved = self.tree.resolve(path)
@@ -132,6 +135,16 @@ class Search:
         for alias in self._aliased:
             found.setdefault(self._follow(alias), []).append(alias)
         return found
+
+
+def merged(tree: Tree, folders: list[str]) -> list[str]:
+    """The files of several folders by name. Of two with one name, that of the earlier folder counts."""
+    paths: dict[str, str] = {}
+    for folder in folders:
+        for name in tree.names(folder):
+            if not name.startswith("."):
+                paths.setdefault(name, f"{folder}/{name}")
+    return [paths[name] for name in sorted(paths, key=encode_text)]
 
 
 def is_vendors(path: str) -> bool:

@@ -15,13 +15,11 @@ from nodelint.models.systemd.unit import Unit
 _STANDARD_TARGETS = {
     "default.target": "Requires=multi-user.target\nAfter=multi-user.target",
     "multi-user.target": "Requires=basic.target\nAfter=basic.target",
-    "basic.target": "Requires=sysinit.target\nWants={0}\nAfter=sysinit.target {0}".format(
-        "sockets.target paths.target"
-    ),
-    "sysinit.target": "Wants=local-fs.target swap.target\nAfter=local-fs.target swap.target",
-    "local-fs.target": "DefaultDependencies=no",
-    **dict.fromkeys(("swap.target", "sockets.target", "paths.target", "network.target"), ""),
+    "basic.target": "Requires=sysinit.target\nAfter=sysinit.target sockets.target paths.target",
+    "sysinit.target": "Wants=local-fs.target\nAfter=local-fs.target swap.target",
     "network-online.target": "After=network.target",
+    **dict.fromkeys(("local-fs.target", "remote-fs.target", "timers.target"), "DefaultDependencies=no"),
+    **dict.fromkeys(("swap.target", "sockets.target", "paths.target", "network.target"), ""),
 }
 _LIBRARY_FOLDERS = ("/usr/lib/systemd", "/usr/lib64/systemd", "/lib/systemd")
 
@@ -84,7 +82,7 @@ class Units:
         """The text of a unit that exists without a file."""
         if names.type_of(name) in ("slice", "device") or name in ("-.mount", "init.scope"):
             return ""
-        if name in _STANDARD_TARGETS and self.search.resolve("default.target")[1] is None:
+        if name in _STANDARD_TARGETS:
             return f"[Unit]\n{_STANDARD_TARGETS[name]}\n"
         script = f"/etc/init.d/{names.stem(name)}"
         if name.endswith(".service") and self.tree.is_executable(script):

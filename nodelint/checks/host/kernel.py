@@ -1,0 +1,216 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from nodelint.checks.rule import rule
+from nodelint.core.data import table
+from nodelint.core.edits import WriteFile
+from nodelint.core.findings import Finding, Fix, Severity, Where
+from nodelint.core.values import Setting
+from nodelint.models.host import kernel, swap
+from nodelint.models.node import Node
+
+
+def _fails_on_swap(node: Node) -> Setting:
+    """Where the config is yet to be written, the kubelet's default."""
+    if not node.kubelet.present:
+        return Setting(False)
+    setting = node.kubelet.setting("failSwapOn")
+    is_default = not setting.known and node.kubelet.is_pending and not node.distribution.tunes_kernel
+    return Setting(True, known=False) if is_default else setting
+
+
+def _is_left_to_the_owner(node: Node) -> bool:
+    """Whether nothing but this node's own files will set up its kernel."""
+    is_own = not node.distribution.tunes_kernel and not node.host.is_container
+    return is_own and node.systemd.present and node.kubelet.present
+
+
+@rule("swap-enabled", Severity.ERROR, os="linux")
+def swap_enabled(node: Node) -> Iterator[Finding]:
+    """Swap comes on at boot, and the kubelet refuses to run with it.
+
+    `swapoff -a` lasts until the next boot. Then fstab, a swap unit or zram turns swap on again, and the kubelet exits
+    with "running with swap on is not supported", unless failSwapOn is false.
+
+    Fix safety: unsafe, since the host may need its swap. It disables the entry or the unit.
+
+    Source: https://github.com/clastix/yaki/issues/12
+    """
+    fails = _fails_on_swap(node)
+    for one in node.host.active_swap if fails.value is True else ():
+        note = "Run `swapoff -a` too, or reboot."
+        yield Finding(
+            f"{one.source} turns on swap ({one.device}) at boot, and failSwapOn is true"
+            f"{'' if fails.span else ' by default'}, so the kubelet exits: running with swap on is not supported",
+            subject=f"{one.source} {one.device}",
+            at=one.where,
+            related=[(fails.span, "the kubelet refuses swap")],
+            fix=Fix(f"disable the swap of {one.source}", one.disable, note=note) if one.disable else None,
+            hint="Or set failSwapOn: false.",
+            severity=Severity.ERROR if fails.known else Severity.WARNING,
+        )
+
+
+@rule("swap-active", Severity.ERROR, os="linux", live=True)
+def swap_active(node: Node) -> Iterator[Finding]:
+    """Swap is on now, though no file that nodelint knows turns it on at boot.
+
+    The kubelet exits at its next start with "running with swap on is not supported", unless failSwapOn is false.
+
+    Source: https://kubernetes.io/docs/setup/production-environment/tools/kubeadm/install-kubeadm/
+    """
+    devices = swap.on_now(node)
+    fails = _fails_on_swap(node) if devices else Setting()
+    if fails.known and fails.value is True and not node.host.active_swap:
+        yield Finding(
+            f"swap is on ({', '.join(devices)}) and failSwapOn is true, so the kubelet exits at its next start: "
+            "running with swap on is not supported",
+            subject="swap",
+            at="/proc/swaps",
+            related=[(fails.span, "the kubelet refuses swap")],
+            hint="Run `swapoff -a`, or set failSwapOn: false.",
+        )
+
+
+@rule("br-netfilter-not-loaded", Severity.WARNING, os="linux")
+def br_netfilter_not_loaded(node: Node) -> Iterator[Finding]:
+    """The pod network is a bridge, and nothing loads br_netfilter at boot.
+
+    A module that was loaded by hand is gone after a reboot. flannel then exits with "Failed to check br_netfilter".
+    With a plain bridge it is only info: traffic to a service from a pod on the same node may be lost.
+
+    Fix safety: safe. It adds a file to /etc/modules-load.d.
+
+    Source: https://github.com/karmab/kcli/issues/769
+    """
+    plugin = (node.cni.uses("flannel") or node.cni.uses("bridge")) if _is_left_to_the_owner(node) else None
+    if plugin is None or node.host.loads_module("br_netfilter"):
+        return
+    ban = next(kernel.module_bans(node.tree, "br_netfilter"), None)
+    paths = (f"/etc/modules-load.d/{name}.conf" for name in ("br_netfilter", "nodelint-br_netfilter"))
+    edits = [WriteFile(path, b"br_netfilter\n") for path in paths if not node.tree.entry(path, follow=False)][:1]
+    note = "Run `modprobe br_netfilter` too, or reboot."
+    is_flannel = plugin.type == "flannel"
+    yield Finding(
+        f"the kernel module br_netfilter is not loaded at boot{' (modprobe.d bans it)' if ban else ''}, so after a "
+        + (
+            "reboot flannel fails: Failed to check br_netfilter"
+            if is_flannel
+            else "reboot bridged pods bypass iptables"
+        ),
+        subject="br_netfilter",
+        at=ban or plugin.span,
+        related=[(plugin.span if ban else None, "needs it"), *((path, "") for path in _own_module_lists(node))],
+        fix=Fix("load br_netfilter at boot", edits, safe=True, note=note) if edits and not ban else None,
+        severity=Severity.WARNING if is_flannel else Severity.INFO,
+    )
+
+
+def _own_module_lists(node: Node) -> list[str]:
+    return [path for path in kernel.config_paths(node.tree, "modules-load.d") if path.startswith("/etc/")][:3]
+
+
+@rule("kernel-defaults-unmet", Severity.ERROR, os="linux")
+def kernel_defaults_unmet(node: Node) -> Iterator[Finding]:
+    """protectKernelDefaults is on, and the boot does not set the sysctls that the kubelet demands.
+
+    The kubelet then exits with "invalid kernel flag" where it would otherwise set them itself. Files of all sysctl.d
+    folders are read in the order of their names and the last wins, so a hardening file can undo the right values.
+
+    Fix safety: unsafe, since they change when the kernel panics and how it grants memory.
+
+    Source: https://github.com/kubernetes/kubernetes/blob/v1.31.4/pkg/kubelet/cm/container_manager_linux.go
+    """
+    protects = node.kubelet.setting("protectKernelDefaults") if node.kubelet.present else Setting()
+    if protects.value is not True or not node.distribution.has_systemd or node.host.is_container:
+        return
+    host, wrong, texts = node.host, {}, []
+    for name, facts in table("kernel")["protected_sysctls"].items():
+        setting = host.sysctl(name)
+        is_built_in = name == "kernel.panic_on_oops" and kernel.panics_on_oops(node.tree, node.os_release)
+        value = setting.value or ("1" if is_built_in else facts["default"])
+        if setting.known and value != facts["wanted"] and not _is_scripted(node, name):
+            wrong[name] = facts["wanted"]
+            texts.append(f"{name} is {value if setting.value else 'not set'} (it wants {facts['wanted']})")
+    if wrong:
+        places: list[tuple[Where, str]] = [place for name in wrong for place in _places(host.sysctl(name))]
+        places.append((protects.span, "demands these values"))
+        works_now = all(host.sysctl_now(name) == value for name, value in wrong.items())
+        yield Finding(
+            f"protectKernelDefaults is true, but after a boot the sysctl {' and '.join(texts)}, so the kubelet exits: "
+            f"invalid kernel flag: {next(iter(wrong)).replace('.', '/')}",
+            subject="protectKernelDefaults",
+            at=places[0][0],
+            label=places[0][1],
+            related=places[1:],
+            fix=Fix("set these sysctls at boot", host.sysctls.set_all(wrong, "kubelet"), note=_APPLY_NOW),
+            severity=Severity.WARNING if works_now else Severity.ERROR,
+        )
+
+
+_APPLY_NOW = "Run `sysctl --system` too, or reboot."
+
+
+def _is_scripted(node: Node, name: str) -> bool:
+    return node.host.runs_at_boot(name) or node.host.runs_at_boot(name.replace(".", "/"))
+
+
+def _places(setting: Setting) -> list[tuple[Where, str]]:
+    places = [(setting.span, "is read last, and wins"), *((one.span, "is overridden") for one in setting.overrode)]
+    return [(span, label) for span, label in places if span]
+
+
+@rule("forwarding-disabled", Severity.WARNING, os="linux")
+def forwarding_disabled(node: Node) -> Iterator[Finding]:
+    """The boot turns off IP forwarding, or iptables on the bridge that pods use.
+
+    Hardening baselines set net.ipv4.ip_forward = 0 in a file that is read after the node's own. Pods then reach
+    nothing beyond their node, and kubeadm's preflight check fails. Where no file sets it, this is only info, since
+    many network plugins turn it on themselves.
+
+    Fix safety: unsafe, since it undoes what another file asks for.
+
+    Source: https://kubernetes.io/docs/setup/production-environment/container-runtimes/
+    """
+    if not _is_left_to_the_owner(node):
+        return
+    effects = {"net.ipv4.ip_forward": "pods reach nothing beyond this node (ip_forward contents are not set to 1)"}
+    if node.cni.uses("flannel", "bridge"):
+        effects["net.bridge.bridge-nf-call-iptables"] = "bridged pods bypass iptables, and services fail for them"
+    for name, effect in effects.items():
+        setting = node.host.sysctl(name)
+        is_unset = setting.known and setting.value is None and name == "net.ipv4.ip_forward"
+        if (setting.value == "0" or is_unset) and not _is_scripted(node, name):
+            state = "is not set at boot; unless the network plugin sets it," if is_unset else "is 0 after a boot, so"
+            yield Finding(
+                f"the sysctl {name} {state} {effect}",
+                subject=name,
+                at=setting.span,
+                related=_places(setting)[1:],
+                fix=Fix(f"set {name} = 1", node.host.sysctls.set_all({name: "1"}, "forwarding"), note=_APPLY_NOW),
+                severity=Severity.INFO if is_unset else Severity.WARNING,
+            )
+
+
+@rule("selinux-without-container-policy", Severity.WARNING, os="linux")
+def selinux_without_container_policy(node: Node) -> Iterator[Finding]:
+    """SELinux enforces, and the policy for containers is not installed.
+
+    Hardened images turn enforcing on. Without container-selinux, the runtime, its shims and the network plugins have
+    no domain of their own, and may fail with "permission denied" on programs of mode 0755. nodelint does not read
+    labels, so with the policy installed it says nothing.
+
+    Source: https://kubernetes.io/docs/setup/production-environment/tools/kubeadm/install-kubeadm/
+    """
+    if not node.distribution.has_systemd or not node.kubelet.present or not node.tree.exists("/etc/selinux/config"):
+        return
+    line = kernel.selinux_enforcing(node.tree, node.host.command_line)
+    if line and not kernel.has_container_policy(node.tree):
+        yield Finding(
+            "SELINUX=enforcing, but the container-selinux policy is not installed, so the runtime and the network "
+            "plugins may get permission denied",
+            subject="selinux",
+            at=line,
+            hint="Install container-selinux, or set SELINUX=permissive.",
+        )

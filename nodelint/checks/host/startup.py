@@ -1,0 +1,130 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from nodelint.checks.rule import rule
+from nodelint.core.findings import Finding, Fix, Severity
+from nodelint.models.node import Node
+from nodelint.models.systemd import names
+from nodelint.models.systemd.daemons import KUBELET
+
+if TYPE_CHECKING:
+    from nodelint.models.systemd.activity import Step
+
+_CLIENTS = ("ctr", "crictl", "nerdctl", "kubeadm")
+_WITHOUT_THE_RUNTIME = {"--version", "-v", "--help", "-h", "version", "completion"}
+
+
+@rule("unit-not-enabled", Severity.WARNING, os="linux")
+def unit_not_enabled(node: Node) -> Iterator[Finding]:
+    """Nothing starts the kubelet or its runtime at boot.
+
+    kubeadm starts the kubelet and does not enable it, so the node works until its first reboot. An [Install] section
+    counts only once `systemctl enable` has made its link. On a node that has not joined yet, this is only info.
+
+    Fix safety: safe on a node that has joined. It makes the links that `systemctl enable` would.
+
+    Source: https://github.com/puppetlabs/puppetlabs-kubernetes/issues/207
+    """
+    systemd, distribution = node.systemd, node.distribution
+    if not systemd.present or not (distribution.daemon_units or systemd.unit(KUBELET).state == "loaded"):
+        return
+    is_joined = _has_joined(node)
+    if distribution.enables_daemons and not is_joined:
+        return
+    idle = [name for name in systemd.daemons.names if _is_never_started(node, name)]
+    # Where a bootstrapper starts the daemons, enabling them would open a race with it.
+    starters = [name for name in distribution.starter_units if idle and systemd.unit(name).can_start]
+    is_ambiguous = len(idle) > 1 and bool(distribution.daemon_units)
+    for name in starters or (idle[:1] if is_ambiguous else idle):
+        if any(name in systemd.graph.transaction(other).jobs for other in idle if other != name):
+            continue
+        edits, safe = systemd.enable(name), is_joined and not starters
+        yield Finding(
+            f"{' or '.join(idle) if is_ambiguous else name} is not enabled and nothing else starts "
+            f"{'the kubelet' if starters else 'it'} at boot, so the node does not come back from a reboot",
+            subject=name,
+            at=systemd.unit(name).path,
+            fix=Fix(f"enable {name}", edits, safe) if edits and not is_ambiguous else None,
+            hint="" if edits else f"Run `systemctl reenable {name}`: only a link counts in a .wants folder.",
+            severity=Severity.WARNING if is_joined else Severity.INFO,
+        )
+
+
+def _has_joined(node: Node) -> bool:
+    if node.distribution.joined_markers or not node.bootstrap.joined:
+        return node.bootstrap.joined
+    kubeconfig = node.kubelet.flag("kubeconfig").value
+    return bool(kubeconfig) and node.tree.exists(kubeconfig)
+
+
+def _is_never_started(node: Node, name: str) -> bool:
+    systemd = node.systemd
+    if systemd.unit(name).state != "loaded" or systemd.has_job(name) or systemd.daemons.starts(name):
+        return False
+    is_unseen = any(systemd.unit(job).state == "unknown" for job in systemd.boot.jobs)
+    is_unseen = is_unseen or any("/systemd/system" in path for path in node.tree.unread)
+    return not is_unseen and not node.host.runs_at_boot("systemctl", f"start {names.stem(name)}")
+
+
+@rule("unit-before-runtime", Severity.WARNING, os="linux")
+def unit_before_runtime(node: Node) -> Iterator[Finding]:
+    """A unit calls ctr, crictl, nerdctl or kubeadm at boot, and does not wait for the runtime.
+
+    It fails on some boots, with "container runtime is not running" or a socket that is not there. A unit that loops
+    until the runtime answers, restarts on failure or starts the runtime itself is not reported.
+
+    Fix safety: safe. A drop-in with After= alone.
+
+    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.unit.html
+    """
+    systemd = node.systemd
+    runtime = systemd.daemons.runtime if systemd.present else None
+    if runtime is None or not systemd.unit(runtime).can_start:
+        return
+    # Where the runtime has no job, only the unit that starts it can be waited for.
+    starts = [] if systemd.has_job(runtime) else systemd.daemons.starts(runtime)
+    awaited = [runtime] if systemd.has_job(runtime) else [start.unit for start in starts if start.blocks]
+    for name in systemd.services if awaited else ():
+        step = _first_call(node, name, runtime) if name != runtime and name not in awaited else None
+        if step is None or not systemd.has_job(name):
+            continue
+        call = " ".join([step.command.name, *step.command.args[:2]])
+        is_ordered = any(systemd.is_ordered(first, name) for first in awaited)
+        if not is_ordered:
+            yield Finding(
+                f"{name} runs `{call}`, which needs {runtime} up, but is not ordered after {awaited[0]}, so it fails "
+                "on some boots: container runtime is not running",
+                subject=name,
+                at=step.command.span,
+                related=[(systemd.unit(name).path, "does not wait")],
+                fix=None if systemd.is_ordered(name, awaited[0]) else systemd.order_after(name, awaited[0]),
+            )
+        elif awaited == [runtime] and (kind := systemd.unit(runtime).service_type) in ("simple", "exec"):
+            yield Finding(
+                f"{name} runs `{call}` after {runtime}, but that is Type={kind} and not Type=notify, so it counts as "
+                "started before it is ready",
+                subject=name,
+                at=systemd.unit(runtime).path,
+                related=[(step.command.span, "needs the runtime")],
+                hint=f"Set Type=notify in {runtime}.",
+            )
+
+
+def _first_call(node: Node, name: str, runtime: str) -> Step | None:
+    activity = node.systemd.activity(name)
+    if not any(activity.mentions(f"{client} ") for client in _CLIENTS) or activity.requests(runtime):
+        return None
+    waits = any(step.command.in_loop or step.command.name == "sleep" for step in activity.steps)
+    if waits or node.systemd.unit(name).value("Restart") not in ("", "no"):
+        return None
+    return next((step for step in activity.steps if step.command.certain and _needs_runtime(step)), None)
+
+
+def _needs_runtime(step: Step) -> bool:
+    command = step.command
+    if command.name == "kubeadm":
+        is_phase = "phase" in command.args
+        return (command.args[:1] in (["init"], ["join"]) and not is_phase) or command.args[1:3] == ["images", "pull"]
+    return command.name in _CLIENTS and command.args[:1] != ["config"] and _WITHOUT_THE_RUNTIME.isdisjoint(command.args)
