@@ -63,6 +63,9 @@ class Restart:
             self.actions.append(f"{doing} failed: {error}.")
             if take_back:
                 self._roll_back(take_back, tried)
+        except KeyboardInterrupt:
+            self.failed = True
+            self.actions.append(f"{doing} was interrupted, so the new files stay and health is not checked.")
 
     def _prepare(self, fixed: Sequence[Finding], units_changed: bool) -> Daemons:
         """Reloads where that is needed, and gives the services to restart, containerd's first."""

@@ -46,7 +46,7 @@ def _service(name: str, properties: Properties) -> Service:
         wall, since_boot = properties.get(f"{prefix}Timestamp"), properties.get(f"{prefix}TimestampMonotonic")
         return Moment(wall / 1e6, since_boot / 1e6) if wall and since_boot else None
 
-    state = properties.get("ActiveState", "inactive")
+    state = str(properties.get("ActiveState", "inactive"))
     return Service(
         name,
         _STATES.get(state, state),

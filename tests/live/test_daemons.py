@@ -2,7 +2,8 @@ import time
 
 import grpc
 
-from nodelint.host.services import ServiceError
+from nodelint.host.services import Moment, ServiceError
+from nodelint.models.live.staleness import Boot, staleness
 from tests.live.running import CONFIG, CONTAINERD, KUBELET, KUBELET_CONFIG
 
 STALE = "daemon-config-stale"
@@ -56,7 +57,7 @@ def test_a_new_runtime(host):
 def test_cri_is_still_off(host):
     host.cri.refusal = grpc.StatusCode.UNIMPLEMENTED
     rewrite(host, CONFIG)
-    assert "CRI is off, but on on disk" in host.check().one(STALE)["message"]
+    assert "CRI is disabled, but enabled on disk" in host.check().one(STALE)["message"]
 
 
 def test_the_same_text_written_again_at_boot_is_no_fault(host):
@@ -137,3 +138,11 @@ def test_a_systemd_that_does_not_answer_is_skipped(host, monkeypatch):
     monkeypatch.setattr("nodelint.host.systemd_services._systemctl", hang)
     skipped = host.run("check", format="json").json["skipped"]
     assert {"subject": "the running daemons", "reason": "systemctl show did not finish within 25 s"} in skipped
+
+
+def test_k3s_writes_its_configs_after_its_own_start(lay):
+    laid = lay("k3s")
+    node = laid.model()
+    started, boot = Moment(time.time() - 60, 900), Boot(Moment(time.time() - 960, 0), Moment(time.time() - 900, 60))
+    assert laid.path(node.containerd.files[0]).exists()
+    assert [staleness(node, program, 7, started, boot) for program in ("containerd", "kubelet")] == [None, None]

@@ -106,6 +106,16 @@ def test_a_kubelet_whose_healthz_fails(host):
     assert status == 2 and "answers 500" in report["actions"][0]
 
 
+def test_an_interrupt_says_what_state_the_host_is_in(host):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    host.start_on(ON, OFF)
+    host.on_restart[CONTAINERD] = interrupt
+    status, report = fix(host)
+    assert (status, report["journal"]) == (2, 1) and "the new files stay" in report["actions"][0]
+
+
 def test_a_hook_leaves_alone_what_was_taken_back(host):
     host.start_on(ON, OFF)
     host.on_restart[CONTAINERD] = lambda: (

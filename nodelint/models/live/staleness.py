@@ -60,7 +60,7 @@ def staleness(node: Node, program: str, pid: int, started: Moment, boot: Boot) -
         return None
     differences = _containerd_differences(node) if program == "containerd" else _flag_differences(node, pid)
     if not differences:
-        written = {path: when for path, when in written.items() if path in getattr(node, program).files}
+        written = {path: when for path, when in written.items() if _is_owners_config(node, program, path)}
     newer = written or (touched if differences else {})
     if not newer:
         return None
@@ -77,6 +77,12 @@ def _files(node: Node, program: str) -> list[str]:
     paths = [*getattr(node, program).files, *(file.path for file in holders if file)]
     folders = (folder for folder in map(posixpath.dirname, paths) if folder.endswith(".d"))
     return list(dict.fromkeys([*paths, *folders, *(service.files if service else ())]))
+
+
+def _is_owners_config(node: Node, program: str, path: str) -> bool:
+    """An agent such as k3s writes its daemons' configs after its own start, and before theirs."""
+    is_agents = node.bootstrap.rancher and node.bootstrap.generated(path)
+    return path in getattr(node, program).files and not is_agents
 
 
 def _times(node: Node, path: str) -> tuple[float, float]:
@@ -117,8 +123,13 @@ def _containerd_differences(node: Node) -> list[Difference] | None:
     except OSError as error:
         node.skip("the settings that containerd runs with", f"cannot ask it: {reason(error)}")
         return None
+    return differences_from(node, config)
+
+
+def differences_from(node: Node, config: Mapping[str, Any] | None) -> list[Difference] | None:
+    """Between containerd's files and what `ask_containerd` gave; None for a status that is not containerd's."""
     if config is None:
-        return [Difference("CRI", "off", Setting("on"))]
+        return [Difference("CRI", "disabled", Setting("enabled"))]
     if not isinstance(_at(config, "containerd", "runtimes"), dict):
         return None
     return [
@@ -139,11 +150,13 @@ def _compared(node: Node, config: Mapping[str, Any]) -> Iterator[tuple[str, Any,
         yield f"SystemdCgroup of runtime {name}", _option(options, "SystemdCgroup", False), runtime.systemd_cgroup
         yield f"BinaryName of runtime {name}", _option(options, "BinaryName", ""), runtime.binary_name
         yield f"runtime_type of runtime {name}", _at(runtimes, name, "runtimeType"), runtime.runtime_type
-    for name, place in _SETTINGS.items():
-        if name in containerd.settings:
-            yield name, _at(config, *place), containerd.settings[name]
+    running = {name: _at(config, *place) for name, place in _SETTINGS.items()}
     folder = _at(config, "cni", "binDir")
-    yield "cni_bin_dirs", [folder] if folder else _at(config, "cni", "binDirs"), containerd.cni_bin_dirs
+    running["cni_bin_dirs"] = [folder] if folder else _at(config, "cni", "binDirs")
+    for name, value in running.items():
+        # Defaults are left out: they differ between vendors' builds, and a newer program may be installed.
+        if containerd.settings[name].span:
+            yield name, value, containerd.settings[name]
 
 
 def _option(options: Any, name: str, default: Any) -> Any:
