@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from nodelint.core.edits import Edit
-from nodelint.core.items import Item, merge
+from nodelint.core.items import Item, Member, merge
 from nodelint.core.source import Span
 from nodelint.core.values import UNKNOWN, Setting
 from nodelint.core.words import Word
@@ -21,7 +21,7 @@ class Use(NamedTuple):
     """One appearance of a flag."""
 
     name: str  # without its dashes, and with dashes for underscores
-    index: int  # of its first word
+    position: int  # of its first word
     words: Sequence[Word]  # two where the value is a word of its own
     name_span: Span  # with its dashes
     value_span: Span | None  # None for a bare flag
@@ -77,7 +77,7 @@ class CommandLine:
         """Whether no unknown word, and no refused value, leaves the flag's value in doubt."""
         uses = self.uses_of(name)
         if uses and not self.accumulates(name):
-            return uses[-1].value is not None and uses[-1].index > self.last_opaque
+            return uses[-1].value is not None and uses[-1].position > self.last_opaque
         return self.last_opaque < 0 and all(use.value is not None for use in uses)
 
     def item(self, name: str) -> Item | None:
@@ -88,7 +88,7 @@ class CommandLine:
         if self.accumulates(name) and values[0].kind == "list":
             return values[-1].but(items=[item for value in values for item in value.items])
         if self.accumulates(name):
-            members = {}
+            members: dict[str, Member] = {}
             for member in (member for value in values for member in value.members):
                 earlier = members.get(member.key)
                 members[member.key] = member._replace(value=merge(earlier.value, member.value)) if earlier else member
@@ -146,7 +146,7 @@ class CommandLine:
         return len(name) > 1 and name in self._types
 
     def _with_likely_value(self, use: Use) -> Use:
-        following = self.words[use.index + 1 : use.index + 2]
+        following = self.words[use.position + 1 : use.position + 2]
         if use.value_span is None and following and following[0].known and not following[0].text.startswith("-"):
             return use._replace(words=[*use.words, *following], value_span=following[0].span)
         return use
@@ -155,7 +155,7 @@ class CommandLine:
         if use.value_span is None:
             if type_.bare is not None:
                 return use._replace(value=Item.of(type_.bare, use.name_span, "flag"))
-            following = self.words[use.index + 1 : use.index + 2]
+            following = self.words[use.position + 1 : use.position + 2]
             if not following:
                 return use._replace(error="it needs a value")
             use = use._replace(words=[*use.words, *following], value_span=following[0].span)

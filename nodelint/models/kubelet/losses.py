@@ -28,7 +28,8 @@ def to_flags(config: Config) -> Iterator[Loss]:
         # An empty flag is there to clear the value.
         if item is None or item.style != "flag" or not item.plain():
             continue
-        kept, lost = _entries(item), {}
+        kept = _entries(item)
+        lost: dict[str, Item] = {}
         earlier, file_value = item.overrode, config.from_files.get(field)
         while earlier is not None and earlier.style == "flag":
             lost |= _entries(earlier)

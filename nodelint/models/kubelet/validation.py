@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from nodelint.core.items import Item
@@ -127,7 +127,7 @@ def _companions(config: Config) -> Iterator[Problem]:
 def _formats(config: Config) -> Iterator[Problem]:
     version = config.tables.release.version
     previous = f"{version.major}.{version.minor - 1}"
-    rules = {
+    rules: dict[str, tuple[str, Callable[[Any], bool]]] = {
         "reservedSystemCPUs": ("a CPU list such as 0-3,8", lambda text: go_values.cpu_set(text) is not None),
         "containerLogMaxSize": ("a quantity such as 10Mi", lambda text: go_values.quantity(text) is not None),
         "showHiddenMetricsForVersion": (f"empty or {previous}", lambda text: text in ("", previous)),
