@@ -33,8 +33,10 @@ def run(arguments: argparse.Namespace) -> int:
                 fleet.add(report, name)
         except OSError as error:
             unread[name] = reason(error)
-        except (ValueError, RecursionError) as error:
+        except ValueError as error:
             unread[name] = str(error)
+        except RecursionError:
+            unread[name] = "it is nested too deeply"
     if fleet.nodes and arguments.format == "json":
         sys.stdout.write(comparison.render_json(fleet, unread))
     elif fleet.nodes:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import os
+import time
 from collections.abc import Iterator, Mapping
 
 from nodelint import __version__
@@ -22,8 +24,10 @@ _SECTIONS = {
 
 
 def render(parser: argparse.ArgumentParser, commands: Mapping[str, argparse.ArgumentParser]) -> str:
+    built = os.environ.get("SOURCE_DATE_EPOCH", "")
+    date = time.strftime("%Y-%m-%d", time.gmtime(int(built) if built.isdecimal() else None))
     lines = [
-        f'.TH NODELINT 1 "" "nodelint {__version__}" "User Commands"',
+        f'.TH NODELINT 1 {date} "nodelint {__version__}" "User Commands"',
         ".SH NAME",
         r"nodelint \- check and fix the bootstrap configuration of Kubernetes nodes",
         ".SH SYNOPSIS",

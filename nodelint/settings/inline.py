@@ -33,19 +33,26 @@ def _lines_that_count(node: Node, where: Where) -> Iterator[str]:
     if isinstance(where, str) and (entry := node.tree.entry(where)) and entry.kind == "file" and entry.size < 1 << 20:
         file = node.tree.read(where)
         yield from filter(_is_comment, file.text.split("\n") if file and _has_marks(file) else ())
-    span = where if isinstance(where, Span) else None
-    while span is not None:
-        if _has_marks(span.source):
-            yield from _lines_at(span)
-        span = span.source.outer(span.start, span.end)
+    lines = [span.before.lines() for span in _layers(where) if _has_marks(span.source)]
+    if not any(map(_is_for_systemd, lines)):
+        yield from (line.text for line in lines)
+    for line in lines:
+        yield from _comments_above(line)
 
 
-def _lines_at(span: Span) -> Iterator[str]:
-    text, own = span.source.text, span.before.lines()
-    # To systemd, what follows a # inside a line is part of the value.
-    if not re.match(_SECTION_OF_A_UNIT, text):
-        yield own.text
-    end = own.start - 1
+def _layers(where: Where) -> Iterator[Span]:
+    while isinstance(where, Span):
+        yield where
+        where = where.source.outer(where.start, where.end)
+
+
+def _is_for_systemd(line: Span) -> bool:
+    """In a unit and in an environment file, what follows a # inside a line is part of the value."""
+    return bool(re.match(_SECTION_OF_A_UNIT, line.source.text) or re.match(r"[A-Z][A-Z0-9_]*=", line.text))
+
+
+def _comments_above(own: Span) -> Iterator[str]:
+    text, end = own.source.text, own.start - 1
     while end >= 0:
         start = text.rfind("\n", 0, end) + 1
         line = text[start:end]

@@ -1,7 +1,7 @@
 """Each function breaks the node, and returns once the real programs have shown the failure."""
 
+from tests.support.faulty import CONFIG
 from tests.vm.guest import wait_until
-from tests.vm.node import CONFIG
 
 # Stands in for nodeadm. It is slower than containerd, unless containerd waits for it.
 SLOW_WRITER = f"""\

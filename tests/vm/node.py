@@ -4,9 +4,9 @@ import json
 import re
 import time
 
+from tests.support.faulty import CONFIG
 from tests.vm.guest import Guest, wait_until
 
-CONFIG = "/etc/containerd/config.toml"
 NODELINT = "/usr/local/bin/nodelint"
 # Longer than two rounds of the kubelet's cgroup update, which is what kills a misplaced pod.
 STEADY_SECONDS = 130

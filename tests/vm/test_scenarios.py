@@ -3,15 +3,15 @@
 import json
 from pathlib import Path
 
+from tests.support.faulty import CONFIG, MISMATCH
 from tests.vm import faults
 from tests.vm.guest import wait_until
-from tests.vm.node import CONFIG
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
-MISMATCH = "cgroup-driver-mismatch"
 METRICS = "/var/lib/node_exporter/textfile_collector/nodelint.prom"
-# Without site-packages there is no PyGObject, so nodelint has to ask systemctl.
-PYTHON_WITHOUT_DBUS = "python3 -S"
+# Each leaves nodelint one way to ask systemd.
+WITHOUT_PYDBUS = "python3 -S"
+WITHOUT_SYSTEMCTL = "PATH=/nowhere /usr/bin/python3"
 
 
 def rules(findings):
@@ -38,8 +38,9 @@ def test_driver_mismatch(node):
 def test_boot_race(node):
     faults.lose_the_boot_race(node)
 
-    findings = node.findings()
-    assert {"RACE", "STALE"} <= rules(findings)
+    findings = node.findings(WITHOUT_SYSTEMCTL)
+    assert {"config-write-race", "daemon-config-stale"} <= rules(findings)
+    assert node.findings(WITHOUT_PYDBUS) == findings
 
     node.nodelint("fix --apply --restart")
     node.assert_pod_stays()
@@ -58,10 +59,9 @@ def test_empty_cni_cache_file(node):
     node.run(holds_lease)
 
     assert [finding["path"] for finding in node.findings()] == [cache_file]
-    diagnosis = node.nodelint("diagnose")
-    assert diagnosis.status == 1
-    assert "confirmed" in diagnosis.stdout
-    assert cache_file in diagnosis.stdout
+    (symptom,) = json.loads(node.nodelint("diagnose --format json").stdout)["symptoms"]
+    cause = symptom["causes"][0]
+    assert (cause["verdict"], [finding["path"] for finding in cause["findings"]]) == ("confirmed", [cache_file])
 
     assert node.nodelint("fix --apply").status == 0
     stopped = rf"StopPodSandbox for \"{sandbox}\" returns successfully"
@@ -120,7 +120,7 @@ def test_failed_restart_is_rolled_back(node):
     faults.refuse_the_cure(node)
     assert MISMATCH in rules(node.findings())
 
-    assert node.nodelint("fix --apply --restart").status != 0
+    assert node.nodelint("fix --apply --restart").status == 2
 
     assert faults.REFUSAL in node.journal("containerd")
     assert node.run(f"cat {CONFIG}") == faulty_config
