@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from nodelint.checks.containerd.wording import MOST_FIXES, daemon, offer, place, short
+from nodelint.checks.containerd.wording import MOST_FIXES, daemon, offer, place, refusals, short
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Fix, Severity, Where
 from nodelint.core.values import UNKNOWN, Setting
@@ -36,13 +36,14 @@ def kubelet_driver(node: Node) -> Setting:
     return driver if driver.value in ("systemd", "cgroupfs") and not is_assumed else UNKNOWN
 
 
-def _mismatched(node: Node) -> Iterator[Runtime]:
-    driver, default = kubelet_driver(node), node.containerd.default_runtime.value
-    for runtime in node.containerd.runtimes.values() if driver.known else ():
-        is_used = runtime.name == default or runtime.span is not None
-        actual = runtime.systemd_cgroup
-        if runtime.is_runc and is_used and actual.known and actual.value != (driver.value == "systemd"):
-            yield runtime
+def _runc_runtimes(node: Node) -> list[Runtime]:
+    return [one for one in node.containerd.used_runtimes if one.is_runc and one.systemd_cgroup.known]
+
+
+def _mismatched(node: Node) -> list[Runtime]:
+    driver = kubelet_driver(node)
+    runtimes = _runc_runtimes(node) if driver.known else []
+    return [one for one in runtimes if one.systemd_cgroup.value != (driver.value == "systemd")]
 
 
 def _overriding(node: Node) -> Runtime | None:
@@ -72,30 +73,55 @@ def explained_keys(node: Node) -> list[Ignored]:
 
 def _state(node: Node, runtime: Runtime) -> str:
     actual, stray = runtime.systemd_cgroup, _stray(node, runtime)
-    state = f"SystemdCgroup of runtime {runtime.name} is {actual}" + ("" if actual.span else " (the default)")
+    state = f"SystemdCgroup of runtime {runtime.name} is {actual}"
     if stray is None:
-        return state
-    ignored, lost = stray
+        return state if actual.span else f"{state} by default"
+    ignored = stray[0]
     causes = {
-        "key": f"{short(lost.written)} is an unknown key",
+        "key": f"{short(ignored.path)} is an unknown key",
         "table": f"[{dotted(ignored.path)}] is not read in this config version",
         "replaced": "an import replaces the table that sets it",
         "migration": "migration loses the value",
     }
-    return f"{state}, since {causes[ignored.cause]} and so is ignored"
+    return f"{state} (the true in the config is ignored: {causes[ignored.cause]})"
 
 
-def _set_option(node: Node, runtime: Runtime, wanted: bool, safe: bool) -> Fix | None:
-    path, stray = (*runtime.path, "options", "SystemdCgroup"), _stray(node, runtime)
-    title, note = f"set SystemdCgroup = {Setting(wanted)}", _RECREATE if safe else _DRAIN
+def _set_option(node: Node, runtimes: list[Runtime], wanted: bool, safe: bool) -> Fix | None:
+    strays = [ignored for ignored, _ in filter(None, (_stray(node, runtime) for runtime in runtimes))]
     # Where a whole table or CRI itself is off, that is mended first.
-    if (stray and stray[0].cause == "table") or any(one.cause == "cri-disabled" for one in node.containerd.refusals):
+    if any(one.cause == "table" for one in strays) or any(refusals(node, "cri-disabled")):
         return None
-    if stray and stray[0].cause == "key":
-        ignored = stray[0]
-        is_one_key = len(ignored.values) == 1
-        return offer(node, title, Change.move, ignored.item, ignored.meant, safe=safe and is_one_key, note=note)
-    return offer(node, title, Change.set, path, wanted, safe=safe, note=note)
+    safe = safe and all(len(one.values) == 1 for one in strays if one.cause == "key")
+    title, note = f"set SystemdCgroup = {Setting(wanted)}", _RECREATE if safe else _DRAIN
+    return offer(node, title, _write_option, runtimes, wanted, safe=safe, note=note)
+
+
+def _write_option(change: Change, runtimes: list[Runtime], wanted: bool) -> None:
+    for runtime in runtimes:
+        stray = _stray(change.containerd.node, runtime)
+        if stray and stray[0].cause == "key" and stray[0].meant:
+            change.move(stray[0].item, stray[0].meant)
+        else:
+            change.set((*runtime.path, "options", "SystemdCgroup"), wanted)
+
+
+def _mismatch_fix(node: Node, runtime: Runtime, wanted: bool) -> Fix | None:
+    if wanted:
+        return _set_option(node, [runtime], True, safe=node.cgroup_version == 2 and not _is_assumed(node))
+    if _overriding(node):
+        # This runtime is as the owner wants it. The fault is with the one whose driver the kubelet takes.
+        return None
+    if runtime.name != node.containerd.default_runtime.value:
+        return _set_option(node, [runtime], False, safe=False)
+    return _kubelet_to_systemd(node)
+
+
+def _kubelet_to_systemd(node: Node) -> Fix:
+    return Fix("set cgroupDriver: systemd", node.kubelet.set("cgroupDriver", "systemd"), False, ("kubelet",), _DRAIN)
+
+
+def _is_assumed(node: Node) -> bool:
+    return node.kubelet.is_pending and not _is_told_by_runtime(node)
 
 
 def _place(node: Node, runtime: Runtime) -> Where:
@@ -128,25 +154,17 @@ def cgroup_driver_mismatch(node: Node) -> Iterator[Finding]:
     """
     driver = kubelet_driver(node)
     for number, runtime in enumerate(_mismatched(node)):
-        wanted, is_told = driver.value == "systemd", _is_told_by_runtime(node)
-        is_assumed = node.kubelet.is_pending and not is_told
-        source = "as containerd reports it" if is_told else "once it has joined" if is_assumed else "by cgroupDriver"
-        effect = "its pods keep restarting" if wanted else "its sandboxes fail with a cgroupsPath of the wrong format"
-        if number >= MOST_FIXES:
-            fix = None
-        elif wanted or is_told or runtime.name != node.containerd.default_runtime.value:
-            fix = _set_option(node, runtime, wanted, safe=wanted and node.cgroup_version == 2 and not is_assumed)
-        else:
-            fix = Fix(
-                "set cgroupDriver: systemd", node.kubelet.set("cgroupDriver", "systemd"), False, ("kubelet",), _DRAIN
-            )
+        wanted, is_assumed = driver.value == "systemd", _is_assumed(node)
+        source = "which containerd reports to it" if _is_told_by_runtime(node) else "cgroupDriver"
+        source = "its cgroupDriver once the node has joined" if is_assumed else source
+        effect = "pods keep restarting" if wanted else "sandboxes fail with a cgroupsPath of the wrong format"
         yield Finding(
-            f"{_state(node, runtime)}, but the kubelet's cgroup driver is {driver} {source}: {effect}",
+            f"{_state(node, runtime)}, but the kubelet's cgroup driver is {driver} ({source}): {effect}",
             subject=runtime.name,
             at=_place(node, runtime),
             label=f"runc uses {'cgroupfs' if wanted else 'systemd'}",
             related=[(driver.span, "the kubelet's driver comes from here"), *_also_set(node, runtime)],
-            fix=fix,
+            fix=_mismatch_fix(node, runtime, wanted) if number < MOST_FIXES else None,
             severity=Severity.WARNING if is_assumed else Severity.ERROR,
         )
 
@@ -166,10 +184,8 @@ def cgroup_driver_overridden(node: Node) -> Iterator[Finding]:
     if runtime is None:
         return
     own, reported = node.kubelet.cgroup_driver, node.containerd.reported_cgroup_driver
-    if own.value == "systemd":
-        fix = _set_option(node, runtime, True, safe=False)
-    else:
-        fix = Fix("set cgroupDriver: systemd", node.kubelet.set("cgroupDriver", "systemd"), False, ("kubelet",))
+    on_cgroupfs = [one for one in _runc_runtimes(node) if not one.systemd_cgroup.value]
+    fix = _set_option(node, on_cgroupfs, True, safe=False) if own.value == "systemd" else _kubelet_to_systemd(node)
     yield Finding(
         f"{_state(node, runtime)}, so {daemon(node)} reports the cgroup driver {reported}, and the kubelet uses that "
         f"in place of its cgroupDriver {own}"

@@ -97,9 +97,8 @@ def runtime_not_installed(node: Node) -> Iterator[Finding]:
     Source: https://github.com/NVIDIA/gpu-operator/issues/575
     """
     containerd = node.containerd
-    for runtime in containerd.runtimes.values():
-        is_used = runtime.span is not None or runtime.name == containerd.default_runtime.value
-        missing = containerd.programs.missing(runtime) if is_used and not _is_gone(node, runtime) else None
+    for runtime in containerd.used_runtimes:
+        missing = None if _is_gone(node, runtime) else containerd.programs.missing(runtime)
         if missing:
             pods, severity = pods_of(node, runtime)
             state = "does not exist" if missing.role == "config" else "is not installed"

@@ -176,6 +176,11 @@ class Containerd:
     def runtimes(self) -> dict[str, Runtime]:
         return runtimes.load(self) if self.is_loaded else {}
 
+    @property
+    def used_runtimes(self) -> list[Runtime]:
+        """The default runtime and those that a file names. A built-in one that nothing names runs no pods."""
+        return [one for one in self.runtimes.values() if one.span or one.name == self.default_runtime.value]
+
     @cached_property
     def sandbox_image(self) -> Setting:
         path = self.path_of("sandbox_image")

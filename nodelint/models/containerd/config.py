@@ -13,7 +13,7 @@ from nodelint.models.containerd import migration
 from nodelint.models.containerd.decoders import decoder_for, over_defaults
 from nodelint.models.containerd.facts import Facts
 from nodelint.models.containerd.files import ConfigFile, Files
-from nodelint.models.containerd.layouts import Path, leaves, replaced
+from nodelint.models.containerd.layouts import CRI_TABLES, Path, leaves, replaced
 
 _MAPS = ("proxy_plugins", "stream_processors", "timeouts")
 
@@ -116,7 +116,9 @@ class Config:
         tree = over_defaults(defaults, top, fields, merges_maps=True)
         for name, expected in fields["plugins"].items():
             path, given = ("plugins", name), self.merged.get("plugins", self.key_of(name))
-            if given and not self.disables(name) and (decoded := self.decoder.decode(given, expected, path)):
+            # A disabled plugin's table is not read. That of CRI is still shown, as it will count once CRI is on.
+            is_read = given and (path in CRI_TABLES or not self.disables(name))
+            if given and is_read and (decoded := self.decoder.decode(given, expected, path)):
                 tree = replaced(tree, path, over_defaults(defaults.get(*path), decoded, expected, merges_maps))
         return tree
 

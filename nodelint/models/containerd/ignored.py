@@ -139,12 +139,18 @@ def _replaced(containerd: Containerd) -> Iterator[Ignored]:
 
 
 def _lost_in_migration(containerd: Containerd) -> Iterator[Ignored]:
-    config = containerd.config
-    for file in config.files.loaded:
-        for path, table, name in plugin_tables(containerd.facts, file) if config.dropped else ():
-            values = [
-                lost for lost in _values(containerd, table, path, ("plugins", name)) if lost.item.span in config.dropped
-            ]
+    config, files = containerd.config, containerd.config.files.loaded
+
+    def is_lost(lost: Lost, file: ConfigFile) -> bool:
+        """A value that a later file sets again is merely overridden."""
+        if lost.item.span not in config.dropped or lost.meant is None:
+            return False
+        winner = config.written(containerd.effective(lost.meant))
+        return winner is None or files.index(winner.file) <= files.index(file)
+
+    for file in files if config.dropped else ():
+        for path, table, name in plugin_tables(containerd.facts, file):
+            values = [lost for lost in _values(containerd, table, path, ("plugins", name)) if is_lost(lost, file)]
             if changing := _differing(containerd, values):
                 yield Ignored("migration", file, path, table, changing[0].item.span, changing)
 
