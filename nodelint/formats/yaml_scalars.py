@@ -6,7 +6,6 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
-from os.path import commonprefix
 from typing import Any
 
 from nodelint.core.items import Item, ParseError
@@ -154,6 +153,10 @@ class _Block(Source):
 
 def _narrowed(span: Span, text: str) -> Splice:
     """The splice without what it would leave as it is at either end."""
-    head = len(commonprefix([span.text, text]))
-    tail = len(commonprefix([span.text[head:][::-1], text[head:][::-1]]))
+    head = _shared_length(span.text, text)
+    tail = _shared_length(span.text[head:][::-1], text[head:][::-1])
     return Splice(span.sub(head, len(span.text) - tail), text[head : len(text) - tail])
+
+
+def _shared_length(one: str, other: str) -> int:
+    return next((index for index, (a, b) in enumerate(zip(one, other)) if a != b), min(len(one), len(other)))

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from nodelint.core.data import table
 from nodelint.core.items import Item
-from nodelint.models.cni import runtime
+from nodelint.core.releases import Release
+from nodelint.host import go_binary
+from nodelint.models.cni import rivals, runtime
 from nodelint.models.cni.config import SUFFIXES, Config, Fault, field, load, text
 from nodelint.models.cni.plugins import Plugin, expand
+from nodelint.models.cni.state import State
 
 if TYPE_CHECKING:
+    from nodelint.models.cni.host_local import HostLocal
     from nodelint.models.node import Node
 
 __all__ = ["Cni", "Config", "Plugin", "field", "text"]
@@ -58,6 +63,29 @@ class Cni:
         """All that the loaded configs run, delegates and IPAM plugins included."""
         return [plugin for config in self.loaded for plugin in self.plugins_of(config)]
 
+    @cached_property
+    def state(self) -> State:
+        return State(self)
+
+    @cached_property
+    def host_local(self) -> HostLocal:
+        from nodelint.models.cni.host_local import HostLocal
+
+        return HostLocal(self)
+
+    @cached_property
+    def rivalry(self) -> rivals.Rivalry | None:
+        return rivals.rivalry(self)
+
+    @property
+    def wins_as_leftover(self) -> bool:
+        return self.rivalry is not None and self.rivalry.leftover is self.rivalry.winner
+
+    def successor(self, config: Config) -> Config | None:
+        """The working config that would take over from one that is used, if that were gone."""
+        following = next((one for one in self.configs if one.path > config.path and one not in self.used), None)
+        return following if following and following.file and self.is_usable(following) else None
+
     def uses(self, *types: str) -> Plugin | None:
         return next((plugin for plugin in self.plugins if plugin.type in types), None)
 
@@ -77,21 +105,64 @@ class Cni:
     def is_usable(self, config: Config) -> bool:
         return not config.fault and not any(plugin.certain for plugin in self.missing_plugins(config))
 
-    def missing_plugins(self, config: Config, bin_dirs: Sequence[str] | None = None) -> list[Plugin]:
+    def missing_plugins(self, config: Config) -> list[Plugin]:
         """One entry for each program that the config needs and that is surely in none of the folders."""
-        needed = self.plugins_of(config)
-        if self.runtime.needs_loopback:
-            needed.append(Plugin("loopback", Item.of({}), None, "cni-loopback"))
         missing: dict[str, Plugin] = {}
-        for plugin in sorted(needed, key=lambda plugin: not plugin.certain):
-            places = list(self._places(plugin, bin_dirs))
+        for plugin in sorted(self.needs(config), key=lambda plugin: not plugin.certain):
+            places = list(self._places(plugin))
             if places and all(self.node.tree.is_folder(path) or self.node.missing(path) for path in places):
                 missing.setdefault(plugin.type, plugin)
         return list(missing.values())
 
-    def program(self, plugin: Plugin) -> str | None:
+    def program(self, plugin: Plugin, bin_dirs: Sequence[str] | None = None) -> str | None:
         """The file that is run for a plugin."""
-        return next(filter(self.node.tree.is_file, self._places(plugin)), None)
+        return next(filter(self.node.tree.is_file, self._places(plugin, bin_dirs)), None)
+
+    def folder_with_all(self, config: Config) -> str | None:
+        """A usual folder of CNI plugins that holds every program of a config."""
+        needed = [plugin for plugin in self.needs(config) if plugin.certain]
+        folders = table("cni")["usual_bin_dirs"]
+        return next((one for one in folders if all(self.program(plugin, [one]) for plugin in needed)), None)
+
+    def needs(self, config: Config) -> list[Plugin]:
+        loopback = [Plugin("loopback", Item.of({}), None, "cni-loopback")] if self.runtime.needs_loopback else []
+        return [*self.plugins_of(config), *loopback]
+
+    def unrunnable(self, config: Config) -> list[tuple[Plugin, str]]:
+        """The programs that are found, but that nobody may execute."""
+        programs = {path: plugin for plugin in self.needs(config) if plugin.certain and (path := self.program(plugin))}
+        return [(plugin, path) for path, plugin in programs.items() if not self.node.tree.is_executable(path)]
+
+    def version_bounds(self, config: Config) -> Iterator[tuple[str, str]]:
+        """Each party that is known to stop at some version of the specification, with that version."""
+        facts = table("cni")
+        for ranges, newest in facts["newest_by_containerd"].items():
+            if self.runtime.name == runtime.CONTAINERD and self.node.release("containerd").within(ranges):
+                yield f"containerd {self.node.release('containerd')}", newest
+        for path in dict.fromkeys(filter(None, map(self.program, self.plugins_of(config)))):
+            modules = go_binary.build_information(self.node.tree, path)
+            found = re.search(r"\ndep\tgithub\.com/containernetworking/cni\t(\S+).*\n(?!=>)", modules)
+            library = Release.parse("libcni", found[1]) if found else None
+            for ranges, newest in facts["newest_by_library"].items():
+                if library and library.within(ranges):
+                    yield f"the plugin {self.node.tree.display(path)}", newest
+
+    @cached_property
+    def elsewhere(self) -> Config | None:
+        """A pod network's config in another usual folder, while the runtime's own holds none."""
+        if self.configs or not self.runtime.folder.value or not self.runtime.launch:
+            return None
+        if self.node.tree.resolve(self.runtime.folder.value) in self.node.tree.unread:
+            return None
+        others = (config for folder in table("cni")["usual_conf_dirs"] for config in self.configs_in(folder))
+        return next((one for one in others if set(one.types) & table("cni")["providers"].keys()), None)
+
+    @property
+    def set_aside_by_cilium(self) -> list[str]:
+        """Cilium renames the configs of others, and leaves them so when it is uninstalled."""
+        folder = str(self.runtime.folder.value or "").rstrip("/")
+        names = self.node.tree.names(folder) if folder and not self.configs else []
+        return [f"{folder}/{name}" for name in names if name.endswith(".cilium_bak")]
 
     def _places(self, plugin: Plugin, bin_dirs: Sequence[str] | None = None) -> Iterator[str]:
         folders = [str(folder) for folder in bin_dirs or self.runtime.bin_dirs.value or ()]

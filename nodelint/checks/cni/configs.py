@@ -1,0 +1,157 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from nodelint.checks.rule import rule
+from nodelint.core.edits import Rename, WriteFile
+from nodelint.core.findings import Finding, Fix, Severity
+from nodelint.core.source import encode_text
+from nodelint.models.cni import Config, rivals
+from nodelint.models.cni.runtime import CRIO
+from nodelint.models.node import Node
+
+
+@rule("cni-config-invalid", Severity.ERROR, hides=True)
+def cni_config_invalid(node: Node) -> Iterator[Finding]:
+    """A CNI config is invalid JSON, or lacks what the runtime needs.
+
+    containerd takes the first file of the CNI folder by name, and does not go on to the next if that one is broken.
+    The node stays NotReady with `cni plugin not initialized`. CRI-O passes over a broken file.
+
+    Fix safety: unsafe. Where a working config follows, the broken one is renamed so that it no longer counts.
+
+    Source: https://github.com/containerd/go-cni/blob/main/opts.go
+    """
+    for config, finding in _faults(node, "content"):
+        yield finding._replace(fix=set_aside(node, config) if config in node.cni.used else None)
+
+
+@rule("cni-config-encoding", Severity.ERROR, hides=True)
+def cni_config_encoding(node: Node) -> Iterator[Finding]:
+    """A CNI config is in UTF-16, or begins with a byte order mark.
+
+    Windows PowerShell 5.1 writes both: UTF-16 with `>` and `Out-File`, the mark with `-Encoding utf8`. Go's JSON
+    decoder takes neither.
+
+    Fix safety: safe. The same text is saved as UTF-8 without a mark.
+
+    Source: https://github.com/containernetworking/cni/blob/main/libcni/conf.go
+    """
+    for config, finding in _faults(node, "encoding"):
+        if config.file and config.file.mark:
+            edit = WriteFile(config.file.path, encode_text(config.file.text))
+            yield finding._replace(fix=Fix("save it as UTF-8 without a byte order mark", [edit], safe=True))
+        else:
+            yield finding._replace(hint="save it as UTF-8 without a byte order mark")
+
+
+@rule("cni-config-extension", Severity.ERROR, hides=True)
+def cni_config_extension(node: Node) -> Iterator[Finding]:
+    """A list of plugins is saved as `.conf` or `.json`, or a single plugin as `.conflist`.
+
+    The extension alone chooses the parser, so the runtime refuses a file whose content is sound.
+
+    Fix safety: safe. The file is renamed, unless the right name is taken.
+
+    Source: https://github.com/flannel-io/flannel/issues/1082
+    """
+    for kind, suffix in (("list-as-single", ".conflist"), ("single-as-list", ".conf")):
+        for config, finding in _faults(node, kind):
+            path = config.path.rpartition(".")[0] + suffix
+            if config not in node.cni.used:
+                yield finding
+            elif any(other.path == path for other in node.cni.configs):
+                yield finding._replace(fix=set_aside(node, config))
+            else:
+                yield finding._replace(fix=rename(config, path, safe=True))
+
+
+@rule("cni-config-leftover", Severity.WARNING)
+def cni_config_leftover(node: Node) -> Iterator[Finding]:
+    """The CNI folder holds the configs of two pod networks, and only the first by name is used.
+
+    Uninstalling a CNI leaves its config. If that sorts first, sandboxes fail with errors such as `unable to connect
+    to Cilium daemon`. A leftover that sorts later is only info. Multus and chained configs are no fault.
+
+    Fix safety: unsafe. The first config is renamed, and only where the node shows that it is the leftover.
+
+    Source: https://github.com/cilium/cilium/issues/12260
+    """
+    found = node.cni.rivalry
+    if found is None:
+        return
+    winner, hidden, leftover, evidence = found
+    first, second = (f"{one.file_name} ({rivals.provider(node.cni, one)})" for one in (winner, hidden))
+    if leftover is None:
+        verdict = "if the first is a leftover of a CNI that was removed, pod sandboxes fail"
+    elif leftover is winner:
+        verdict = f"the first is a leftover ({evidence}), and new pods get the wrong network or none"
+    else:
+        verdict = f"the second is a leftover ({evidence}), and would take over if the first were removed"
+    yield Finding(
+        f"CNI config {first} sorts before {second}, which is ignored: {verdict}",
+        subject=winner.file_name,
+        at=place(node, winner),
+        related=[(place(node, hidden), "never read")],
+        fix=set_aside(node, winner) if leftover is winner else None,
+        hint="" if leftover is winner else "remove the config of the CNI that the cluster no longer runs",
+        severity=Severity.INFO if leftover is hidden else Severity.WARNING,
+    )
+
+
+@rule("cni-config-out-of-reach", Severity.WARNING)
+def cni_config_out_of_reach(node: Node) -> Iterator[Finding]:
+    """The runtime finds no CNI config, although one lies in another folder or was set aside by Cilium.
+
+    An empty CNI folder is normal until the CNI's pod has run. Here it has run, and the node stays NotReady.
+
+    Source: https://github.com/containerd/go-cni/blob/main/opts.go
+    """
+    runtime = node.cni.runtime
+    nothing = f"{runtime.name} finds no CNI config in {runtime.folder}, so the node stays NotReady"
+    if config := node.cni.elsewhere:
+        yield Finding(
+            f"{nothing}: {place(node, config)} is not in its conf_dir",
+            subject=config.file_name,
+            at=place(node, config),
+            related=[(runtime.folder.span, "the folder is set here")],
+            hint="give the runtime and the CNI's installer the same folder",
+        )
+    elif paths := node.cni.set_aside_by_cilium:
+        yield Finding(
+            f"{nothing}: Cilium renamed {paths[0]}, and its own config is gone",
+            subject=paths[0],
+            at=paths[0],
+            hint="if Cilium was uninstalled, take .cilium_bak off the name, or restart the pod of the other CNI",
+        )
+
+
+def place(node: Node, config: Config) -> str:
+    return config.file.name if config.file and not node.has_root else node.tree.display(config.path)
+
+
+def rename(config: Config, path: str, safe: bool = False) -> Fix:
+    return Fix(f"rename {config.file_name} to {path.rpartition('/')[2]}", [Rename(config.path, path)], safe)
+
+
+def set_aside(node: Node, config: Config) -> Fix | None:
+    """Takes a config out of the way, if a working one would take over."""
+    if not node.cni.successor(config):
+        return None
+    fix = rename(config, f"{config.path}.disabled")
+    return fix._replace(note="Pods that were started with this config must be re-created.")
+
+
+def _faults(node: Node, kind: str) -> Iterator[tuple[Config, Finding]]:
+    cni = node.cni
+    for config in cni.configs:
+        if config.fault is None or config.fault.kind != kind:
+            continue
+        if config in cni.used:
+            severity, consequence = Severity.ERROR, f"{cni.runtime.name} loads no pod network and the node is NotReady"
+        elif cni.runtime.name == CRIO and cni.used and config.path < cni.used[0].path:
+            severity, consequence = Severity.WARNING, f"CRI-O passes over it and takes {cni.used[0].file_name}"
+        else:
+            severity, consequence = Severity.INFO, "it would fail if it came first in the CNI folder"
+        message = f"CNI config {config.file_name} cannot be loaded, so {consequence}: {config.fault.reason}"
+        yield config, Finding(message, config.file_name, config.fault.at, severity=severity)

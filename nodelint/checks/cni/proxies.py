@@ -1,0 +1,90 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from nodelint.checks.rule import rule
+from nodelint.core.edits import Splice
+from nodelint.core.findings import Finding, Fix, Severity
+from nodelint.models.cni.proxy import Proxy, Server, Variable, kubelet_server, plugin_servers
+from nodelint.models.node import Node
+
+
+@rule("proxy-catches-cni", Severity.WARNING)
+def proxy_catches_cni(node: Node) -> Iterator[Finding]:
+    """The runtime has a proxy, and `NO_PROXY` lacks the API server address that a CNI plugin calls.
+
+    Plugins inherit the runtime's environment. Calico and Multus call the API server's service address, which no
+    proxy can reach, and sandboxes fail with `error getting ClusterInformation ... Service Unavailable`.
+
+    Fix safety: unsafe. It adds the address to `NO_PROXY`; the service and pod ranges belong there too.
+
+    Source: https://github.com/projectcalico/calico/issues/10352
+    """
+    runtime = node.cni.runtime
+    proxy = Proxy(node, runtime.launch)
+    by_host = {server.host: (plugin, server) for plugin, server in plugin_servers(node)} if proxy.is_set else {}
+    for plugin, server in by_host.values():
+        if variable := proxy.catching(server):
+            effect = f"the CNI plugin {plugin} inherits it and calls the API server through the proxy"
+            yield _finding(node, runtime.name, proxy, variable, server, effect, "pod sandboxes fail")
+
+
+@rule("proxy-catches-kubelet", Severity.WARNING)
+def proxy_catches_kubelet(node: Node) -> Iterator[Finding]:
+    """The kubelet has a proxy, and `NO_PROXY` lacks its API server.
+
+    A proxy to the internet seldom reaches a private address, and the node does not register. For a public address
+    the proxy may be meant, so that is only info.
+
+    Fix safety: unsafe. It adds the server to `NO_PROXY`.
+
+    Source: https://pkg.go.dev/golang.org/x/net/http/httpproxy
+    """
+    proxy = Proxy(node, node.launch("kubelet"))
+    server = kubelet_server(node) if proxy.is_set else None
+    if server and (variable := proxy.catching(server)):
+        effect = "it calls the API server through the proxy"
+        yield _finding(node, "the kubelet", proxy, variable, server, effect, "the node does not register")
+
+
+@rule("proxy-not-on-runtime", Severity.INFO)
+def proxy_not_on_runtime(node: Node) -> Iterator[Finding]:
+    """The kubelet has a proxy, but the runtime has none for HTTPS.
+
+    It is the runtime that pulls images, the pause image first of all. That is no fault with a registry nearby.
+
+    Source: https://pkg.go.dev/golang.org/x/net/http/httpproxy
+    """
+    runtime = Proxy(node, node.cni.runtime.launch)
+    variable = Proxy(node, node.launch("kubelet")).variable("HTTPS_PROXY")
+    if variable and runtime.knows_absence and not runtime.variable("HTTPS_PROXY"):
+        yield Finding(
+            f"the kubelet has {variable.name} and {node.cni.runtime.name} has not, so images are pulled without the proxy",
+            subject="HTTPS_PROXY",
+            at=variable.setting.span,
+        )
+
+
+def _finding(
+    node: Node, daemon: str, proxy: Proxy, variable: Variable, server: Server, effect: str, failure: str
+) -> Finding:
+    exceptions = proxy.variable("NO_PROXY")
+    span = exceptions.setting.span if exceptions else None
+    ignored = f" (Go ignores {', '.join(proxy.ignored_entries)})" if proxy.ignored_entries else ""
+    lack = (
+        f"{exceptions.name} does not cover {server.host}{ignored}" if exceptions else f"no NO_PROXY for {server.host}"
+    )
+    service = proxy.launch.service if proxy.launch else ""
+    edits = [Splice(span.after, f",{server.host}")] if span else []
+    if service and not exceptions and not node.is_windows:
+        edits = node.systemd.drop_in(service, "90-no-proxy", f"[Service]\nEnvironment=NO_PROXY={server.host}\n")
+    restart = (service.removesuffix(".service"),) if service else ()
+    return Finding(
+        f"{daemon} has {variable.name}, and {lack}: {effect}, and unless that reaches it, {failure}",
+        subject=server.host,
+        at=span or variable.setting.span,
+        related=[(variable.setting.span if span else None, "the proxy"), (server.url.span, "the server")],
+        fix=Fix(f"add {server.host} to NO_PROXY", edits, restart=restart) if edits else None,
+        hint="NO_PROXY takes names, addresses and CIDRs between commas; add the service and pod ranges too",
+        severity=Severity.WARNING if server.is_internal else Severity.INFO,
+    )

@@ -1,0 +1,34 @@
+"""The cluster and the user that a kubeconfig's current context names."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from nodelint.core.items import Item, ParseError
+from nodelint.formats import yaml
+
+if TYPE_CHECKING:
+    from nodelint.models.node import Node
+
+
+class Kubeconfig(NamedTuple):
+    cluster: Item | None = None
+    user: Item | None = None
+
+
+def load(node: Node, path: str) -> Kubeconfig:
+    """Both are None for a file that is absent or not understood."""
+    file = node.tree.read(path)
+    try:
+        root = yaml.parse_yaml_or_json(file) if file else Item.of(None)
+    except ParseError as error:
+        node.skip(node.tree.display(path), f"not understood as a kubeconfig: {error}")
+        return Kubeconfig()
+    context = _entry(root, "context", root.value("current-context")) or Item.of(None)
+    return Kubeconfig(_entry(root, "cluster", context.value("cluster")), _entry(root, "user", context.value("user")))
+
+
+def _entry(root: Item, kind: str, name: object) -> Item | None:
+    entries = (root.get(f"{kind}s") or Item.of(None)).items
+    named = [entry for entry in entries if entry.value("name") == name] if name else entries
+    return named[0].get(kind) if len(named) == 1 else None
