@@ -59,7 +59,7 @@ def proxy_not_on_runtime(node: Node) -> Iterator[Finding]:
     variable = Proxy(node, node.launch("kubelet")).variable("HTTPS_PROXY")
     if variable and runtime.knows_absence and not runtime.variable("HTTPS_PROXY"):
         yield Finding(
-            f"the kubelet has {variable.name} and {node.cni.runtime.name} has not, so images are pulled without the proxy",
+            f"the kubelet has {variable.name} and {node.cni.runtime.name} has not, so image pulls bypass the proxy",
             subject="HTTPS_PROXY",
             at=variable.setting.span,
         )

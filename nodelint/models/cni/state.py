@@ -131,7 +131,7 @@ class State:
 
 
 def content(tree: Tree, path: str) -> bytes | None:
-    """A state file's bytes, which the tree does not keep. None if it is unreadable or no such file could be so large."""
+    """A state file's bytes, which the tree does not keep. None if it is unreadable, or far too large for one."""
     stream = tree.open(path)
     if stream is None:
         entry = tree.entry(path)
