@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from nodelint.checks.kubelet.shared import EXITS, fix, name_severity, problems, refusal, respelling
+from nodelint.checks.kubelet.shared import EXITS, capped, fix, name_severity, problems, refusal, respelling
 from nodelint.checks.rule import rule
 from nodelint.core.edits import MakeFolder, Rename
 from nodelint.core.findings import Finding, Fix, Severity
@@ -76,7 +76,7 @@ def wrong_type(node: Node) -> Iterator[Finding]:
 
     Source: https://kubernetes.io/docs/reference/config-api/kubelet-config.v1beta1/
     """
-    for path, item, expected in node.kubelet.config.wrong_types:
+    for path, item, expected in capped(node, node.kubelet.config.wrong_types):
         field, meant = ".".join(path), mending.retyped(item, expected)
         wanted = "a duration with a unit, such as 30s" if "duration" in str(expected)[:12] else describe(expected)
         written = f"the {item.kind} {item.span.text}" if item.span and item.scalar is not None else _kind_in_words(item)
@@ -108,7 +108,7 @@ def ignored_field(node: Node) -> Iterator[Finding]:
 
     Source: https://kubernetes.io/docs/reference/config-api/kubelet-config.v1beta1/
     """
-    for key in ignored_keys(node.kubelet):
+    for key in capped(node, ignored_keys(node.kubelet)):
         yield Finding(
             f"{key.field} in {key.document.file.name} is ignored, since {key.why}",
             f"{key.document.file.name} {key.field}",
@@ -146,7 +146,7 @@ def duplicate_key(node: Node) -> Iterator[Finding]:
     files = node.kubelet.config_files
     for document in files.documents:
         is_fatal = document is not files.main
-        for repeat in document.repeats():
+        for repeat in capped(node, document.repeats()):
             field, is_same = ".".join(repeat.path), repeat.lost.value.plain() == repeat.winner.value.plain()
             # To override what << brings in is sound YAML, though the strict parser refuses it.
             if repeat.lost.value.shared and not is_fatal:

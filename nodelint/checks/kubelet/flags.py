@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from nodelint.checks.kubelet.shared import EXITS, fix, name_severity, problems, refusal
+from nodelint.checks.kubelet.shared import EXITS, capped, fix, name_severity, problems, refusal
 from nodelint.checks.rule import rule
 from nodelint.core.edits import Splice
 from nodelint.core.findings import Finding, Fix, Severity
@@ -27,7 +27,7 @@ def unknown_flag(node: Node) -> Iterator[Finding]:
     Source: https://kubernetes.io/docs/reference/command-line-tools-reference/kubelet/
     """
     arguments = node.kubelet.arguments
-    for use in arguments.unknown:
+    for use in capped(node, arguments.unknown):
         if not arguments.behind_wrong_dashes(use.words[0]) and not arguments.is_mangled(use.words[0]):
             why, remedy = _explain(node, use)
             message = f"unknown flag {use.name_span.text}: {why}; {EXITS}"
@@ -45,6 +45,9 @@ def _explain(node: Node, use: Use) -> tuple[str, Fix | None]:
     if use.name in tables.behaviour["windows"]["flags"]:
         return "only the Windows build has it", fix(drop, use.remove())
     if spelling := node.kubelet.arguments.respelt(use.name):
+        start = node.windows.start("kubelet") if spelling.name == "windows-service" else None
+        if start and not start.answers_manager:
+            return "only a native service needs --windows-service", fix(drop, use.remove(), safe=True)
         edits = [Splice(use.name_span, f"--{spelling.name}")]
         return f"the nearest is --{spelling.name}", fix(f"write --{spelling.name}", edits, spelling.certain)
     field = next((path for path in tables.leaves if path.lower() == use.name.replace("-", "").lower()), None)
@@ -61,8 +64,8 @@ def invalid_flag_value(node: Node) -> Iterator[Finding]:
     Source: https://kubernetes.io/docs/reference/command-line-tools-reference/kubelet/
     """
     arguments = node.kubelet.arguments
-    for use in arguments.uses:
-        if use.error and not arguments.is_mangled(use.words[-1]):
+    for use in capped(node, (use for use in arguments.uses if use.error)):
+        if not arguments.is_mangled(use.words[-1]):
             given = f"invalid argument {spell(use.text)}" if use.value_span else "no argument"
             quotes = (
                 " (the quotes reach the kubelet as part of the value)" if arguments.has_quotes(use.value_span) else ""

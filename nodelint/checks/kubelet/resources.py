@@ -13,10 +13,11 @@ from nodelint.models.node import Node
 
 @rule("kubelet-invalid-reservation", Severity.ERROR)
 def invalid_reservation(node: Node) -> Iterator[Finding]:
-    """kubeReserved or systemReserved has an unknown resource, or an amount that is no quantity.
+    """kubeReserved or systemReserved has an unknown resource, or an amount that is no quantity or is too large.
 
     The kubelet exits with `value failed to parse`. The resources are `cpu`, `memory`, `ephemeral-storage` and `pid`.
-    `Gi` and `G` are units; `GB` and `gi` are not.
+    `Gi` and `G` are units; `GB` and `gi` are not. Where /proc and /sys are under the root, the reserved memory and CPUs
+    are also held against the machine's.
 
     Fix safety: unsafe. `GB` becomes `Gi`, though `G` may have been meant.
 
@@ -24,6 +25,8 @@ def invalid_reservation(node: Node) -> Iterator[Finding]:
     """
     for problem in problems(node, "reservation"):
         yield refusal(node, problem, respelling(node, problem, safe_for_case=False))
+    for problem in node.kubelet.doubtful("capacity"):
+        yield refusal(node, problem)
 
 
 @rule("kubelet-invalid-eviction", Severity.ERROR)
@@ -111,11 +114,11 @@ def reserved_cgroup(node: Node) -> Iterator[Finding]:
     """A reservation is enforced on a cgroup that nothing creates.
 
     The kubelet does not create it, and exits with `Failed to enforce Kube Reserved Cgroup Limits`. Under the systemd
-    driver the cgroup must be a slice: `/runtime` means `runtime.slice`. It is an error where the name cannot be a
-    slice's, and a warning where no unit or command on the node mentions it.
+    driver the cgroup must be a slice: `/runtime` means `runtime.slice`. The same holds for `cgroupRoot`. It is only
+    a warning on an image, and where the slice has a unit file that nothing is seen to start.
 
     Source: https://kubernetes.io/docs/tasks/administer-cluster/reserve-compute-resources/#enforcing-node-allocatable
     """
-    for problem in node.kubelet.doubtful("no-slice", "absent-cgroup"):
+    for problem in node.kubelet.doubtful("absent-cgroup", "idle-cgroup"):
         finding = refusal(node, problem, hint="run the daemons in that slice with Slice=, or enforce only pods")
-        yield finding._replace(severity=Severity.ERROR if problem.kind == "no-slice" else Severity.WARNING)
+        yield finding._replace(severity=Severity.ERROR if problem.kind == "absent-cgroup" else Severity.WARNING)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from nodelint.core.edits import Edit
 from nodelint.core.findings import Finding, Fix, Severity
@@ -11,6 +12,18 @@ from nodelint.models.kubelet.problem import Problem
 from nodelint.models.node import Node
 
 EXITS = "the kubelet exits"
+# Each finding costs a suggestion and edits, and nobody reads more of one kind than this.
+_MOST_OF_A_KIND = 50
+
+Fault = TypeVar("Fault")
+
+
+def capped(node: Node, faults: Iterable[Fault]) -> Iterator[Fault]:
+    for count, fault in enumerate(faults):
+        if count == _MOST_OF_A_KIND:
+            node.skip("the kubelet's configuration", f"only the first {count} faults of one kind are reported")
+            return
+        yield fault
 
 
 def fix(title: str, edits: Sequence[Edit], safe: bool = False, note: str = "") -> Fix:
@@ -25,8 +38,8 @@ def name_severity(node: Node) -> Severity:
 def problems(node: Node, *kinds: str) -> Iterator[Problem]:
     """Less those that follow from one flag having swallowed another, which has a rule of its own."""
     arguments = node.kubelet.arguments
-    for problem in node.kubelet.problems:
-        if problem.kind in kinds and not arguments.is_mangled(arguments.word_at(problem.at)):
+    for problem in capped(node, (problem for problem in node.kubelet.problems if problem.kind in kinds)):
+        if not arguments.is_mangled(arguments.word_at(problem.at)):
             yield problem
 
 

@@ -19,7 +19,8 @@ def invalid_setting(node: Node) -> Iterator[Finding]:
 
     Source: https://github.com/kubernetes/kubernetes/blob/master/pkg/kubelet/apis/config/validation/validation.go
     """
-    for problem in problems(node, "invalid"):
+    # Beside containerd, its own rule reports an endpoint, and knows the right one.
+    for problem in problems(node, "invalid", *(() if node.launch("containerd") else ("endpoint",))):
         yield refusal(node, problem)
 
 

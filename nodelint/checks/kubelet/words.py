@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from nodelint.checks.kubelet.shared import EXITS, fix
+from nodelint.checks.kubelet.shared import EXITS, capped, fix
 from nodelint.checks.rule import rule
 from nodelint.core.edits import Edit, Splice
 from nodelint.core.findings import Finding, Fix, Severity
@@ -28,7 +28,7 @@ def flag_dashes(node: Node) -> Iterator[Finding]:
     Source: https://github.com/spf13/pflag#command-line-flag-syntax
     """
     arguments = node.kubelet.arguments
-    for word in arguments.refused_words:
+    for word in capped(node, filter(arguments.behind_wrong_dashes, arguments.refused_words)):
         if name := arguments.behind_wrong_dashes(word):
             written = word.span.sub(0, len(word.text.partition("=")[0]))
             remedy = fix(f"write --{name}", [Splice(written, f"--{name}")], safe=True)
@@ -49,7 +49,7 @@ def stray_argument(node: Node) -> Iterator[Finding]:
     Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.exec.html#EnvironmentFile=
     """
     arguments = node.kubelet.arguments
-    for stray in arguments.strays:
+    for stray in capped(node, arguments.strays):
         word = stray.words[0]
         if not arguments.behind_wrong_dashes(word) and not arguments.is_mangled(word):
             why, remedy = _explain(node, stray)
@@ -90,7 +90,7 @@ def unsplit_variable(node: Node) -> Iterator[Finding]:
 
     Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.service.html#Command%20lines
     """
-    for word, reference in node.kubelet.arguments.unsplit.items():
+    for word, reference in capped(node, node.kubelet.arguments.unsplit.items()):
         is_fatal, name = _is_refused(node, word), reference.text.strip("${}")
         passed = f"{word.text} as one argument" if word.text else "an empty argument"
         outcome = EXITS if is_fatal else "only its first flag is read"
@@ -116,7 +116,7 @@ def swallowed_flag(node: Node) -> Iterator[Finding]:
     Source: https://github.com/spf13/pflag#command-line-flag-syntax
     """
     arguments = node.kubelet.arguments
-    for swallowed in arguments.swallowed:
+    for swallowed in capped(node, arguments.swallowed):
         use, lost = swallowed.use, swallowed.name
         if use.words[-1] not in arguments.unsplit:
             is_fatal = _is_refused(node, use.words[-1])

@@ -135,7 +135,8 @@ class Kubelet:
         if self.arguments.is_refused or self.config.wrong_types or self.problems:
             return False
         fields_known = self.config.is_base_known and all(map(self.config.is_known, self.tables.flag_of))
-        return True if fields_known and self.config.are_files_known else None
+        needs_cgroup = self.config.value("cgroupsPerQOS") and (self.config.value("cgroupRoot") or "").strip("/")
+        return True if fields_known and self.config.are_files_known and not needs_cgroup else None
 
     def set(self, path: str | Sequence[str], value: Any) -> list[Edit]:
         """Edits that give a field, or an entry of a map, this value where it takes effect."""

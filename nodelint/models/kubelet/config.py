@@ -12,7 +12,7 @@ from nodelint.formats.decode import WrongType
 from nodelint.models.kubelet.arguments import Arguments
 from nodelint.models.kubelet.files import ConfigFiles
 from nodelint.models.kubelet.gates import Gates
-from nodelint.models.kubelet.layering import Layering, nest
+from nodelint.models.kubelet.layering import Layering, nest, over
 
 if TYPE_CHECKING:
     from nodelint.models.node import Node
@@ -36,6 +36,8 @@ class Config:
         self.wrong_types: list[WrongType] = [*(files.main.decoder.wrong if files.main else ()), *layering.wrong]
         self.from_files = layering.values
         self._values = dict(layering.values)
+        for path in self._values.keys() & self.tables.behaviour["defaults"]["reset_by_flag_parser"]:
+            self._values[path] = Item.of(False).but(overrode=self._values[path])
         for path, flag in self.tables.flag_of.items():
             if (item := arguments.item(flag)) and not (self.tables.flags[flag]["type"] == "ip" and not item.scalar):
                 self._values[path] = self._flag_over(path, item)
@@ -63,9 +65,7 @@ class Config:
             return False
         if flag and self._arguments.uses_of(flag) and path != "featureGates":
             return True
-        if not self.are_files_known or any(
-            f"{path}.".startswith(one) or one.startswith(f"{path}.") for one in self._bad
-        ):
+        if not self.are_files_known or path in self._mistyped:
             return False
         item = self._values.get(path)
         return self.is_base_known or bool(item and item.span and item.kind != "mapping")
@@ -119,23 +119,16 @@ class Config:
         return f"{self.name(path)} is {spell(item.plain())}{'' if item.span else ' by default'}"
 
     @cached_property
-    def _bad(self) -> set[str]:
-        return {".".join(wrong.path[:4]) + "." for wrong in self.wrong_types[:200]}
+    def _mistyped(self) -> set[str]:
+        """The leaves that hold, or lie in, a value of the wrong type."""
+        fields = {self.split(wrong.path)[0] for wrong in self.wrong_types}
+        return {leaf for leaf in self.tables.leaves for field in fields if f"{leaf}.".startswith(f"{field}.")}
 
     def _flag_over(self, path: str, item: Item) -> Item:
         earlier = self._values.get(path)
         if earlier is None:
             return item
-        if path == "featureGates":
-            return merge(earlier, item).but(overrode=earlier)
-        history = []
-        while item.overrode:
-            history.append(item)
-            item = item.overrode
-        item = item.but(overrode=earlier)
-        for later in reversed(history):
-            item = later.but(overrode=item)
-        return item
+        return merge(earlier, item).but(overrode=earlier) if path == "featureGates" else over(item, earlier)
 
 
 def _beside(node: Node, config: str, path: str) -> str:

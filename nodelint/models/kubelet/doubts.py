@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING
 
 from nodelint.core.items import ParseError
 from nodelint.core.names import nearest
-from nodelint.formats import json
+from nodelint.formats import go_values, json
 from nodelint.models.kubelet.config import Config
 from nodelint.models.kubelet.problem import Problem
-from nodelint.models.kubelet.resources import RESERVATIONS, entries
-from nodelint.models.kubelet.validation import RESERVED_CGROUPS
+from nodelint.models.kubelet.resources import RESERVATIONS, entries, reserved
+from nodelint.models.kubelet.validation import RESERVED_CGROUPS, invalid
 
 if TYPE_CHECKING:
     from nodelint.models.kubelet import Kubelet
+    from nodelint.models.node import Node
 
 _DRIVERS = ("systemd", "cgroupfs")
 _CHECKPOINTS = {"cpuManagerPolicy": "cpu_manager_state", "memoryManagerPolicy": "memory_manager_state"}
@@ -28,6 +29,7 @@ def problems(kubelet: Kubelet) -> Iterator[Problem]:
         yield from _cgroup_driver(kubelet.config)
         yield from _checkpoints(kubelet)
         yield from _reserved_cgroups(kubelet)
+        yield from _capacity(kubelet)
 
 
 def _millibytes(config: Config) -> Iterator[Problem]:
@@ -69,36 +71,65 @@ def _checkpoints(kubelet: Kubelet) -> Iterator[Problem]:
 
 
 def _reserved_cgroups(kubelet: Kubelet) -> Iterator[Problem]:
+    """Only under the systemd driver can files tell whether a cgroup will be there."""
     config = kubelet.config
+    if config.value("cgroupDriver") != "systemd":
+        return
     enforced = [entry.removesuffix("-compressible") for entry in config.value("enforceNodeAllocatable") or ()]
     for target, field in RESERVED_CGROUPS.items():
-        item = config.item(field) if target in enforced and config.value("cgroupDriver") == "systemd" else None
-        if item is None or not item.scalar.strip("/"):
-            continue
-        lead, name = f"enforceNodeAllocatable has {target} and {config.shown(field)}", _slice_of(item.scalar)
-        if item.scalar.endswith((".service", ".scope")):
-            yield Problem("no-slice", field, f"{lead}, which the systemd driver takes for the slice {name}", item.span)
-        elif name not in _STANDING_SLICES and _nothing_makes(kubelet, name):
-            yield Problem("absent-cgroup", field, f"{lead}, but nothing on the node creates {name}", item.span)
+        item = config.item(field)
+        if target in enforced and item and item.scalar.strip("/"):
+            # The driver goes by the last component alone.
+            name = item.scalar.rstrip("/").rpartition("/")[2].removesuffix(".slice") + ".slice"
+            lead = f"enforceNodeAllocatable has {target} and {config.shown(field)}"
+            if name.endswith((".service.slice", ".scope.slice")):
+                yield Problem(
+                    "absent-cgroup", field, f"{lead}, which is no slice, as the systemd driver needs", item.span
+                )
+            else:
+                yield from _absent_slice(kubelet, field, name, lead)
+    root = config.value("cgroupRoot") or ""
+    if root.strip("/") and config.value("cgroupsPerQOS"):
+        name = "-".join(part.replace("-", "_") for part in root.split("/") if part) + ".slice"
+        yield from _absent_slice(kubelet, "cgroupRoot", name, config.shown("cgroupRoot"))
 
 
-def _slice_of(cgroup: str) -> str:
-    """The slice that the systemd driver makes of a cgroup's path."""
-    parts = [part for part in cgroup.split("/") if part]
-    if parts[-1].endswith(".slice"):
-        return parts[-1]
-    return "-".join(part.replace("-", "_") for part in parts) + ".slice"
+def _absent_slice(kubelet: Kubelet, field: str, name: str, lead: str) -> Iterator[Problem]:
+    node, at = kubelet.node, kubelet.setting(field).span
+    if name in _STANDING_SLICES or not node.has_root or not node.systemd.present or _is_made(node, name):
+        return
+    if node.systemd.unit(name).path:
+        yield Problem("idle-cgroup", field, f"{lead}, but nothing starts {name} or runs in it", at)
+    else:
+        kind = "absent-cgroup" if node.bootstrap.joined else "idle-cgroup"
+        yield Problem(kind, field, f"{lead}, but nothing on the node creates {name}", at)
 
 
-def _nothing_makes(kubelet: Kubelet, name: str) -> bool:
-    """A slice needs no unit file, and a command may make its folder, so any mention in any unit will do."""
-    node = kubelet.node
-    if not node.has_root or not kubelet.launch.service or node.tree.exists(f"/sys/fs/cgroup/{name}"):
-        return False
-    stem = name.removesuffix(".slice")
-    folders = (f"{base}/systemd/system" for base in ("/etc", "/run", "/usr/local/lib", "/usr/lib"))
-    for path in (path for folder in folders for path in node.tree.walk(folder)):
-        text = node.tree.text(path) if path.endswith((".service", ".conf")) and node.tree.is_file(path) else ""
-        if re.search(rf"(?m)(?:/|^\s*Slice\s*=\s*){re.escape(stem)}(?:-[\w-]+)?\.slice\b", f"{path}\n{text}"):
-            return False
-    return True
+def _is_made(node: Node, name: str) -> bool:
+    """A slice needs no unit file: a service that runs in it or below it makes it, and so may a command."""
+    systemd, stem = node.systemd, name.removesuffix(".slice")
+    if systemd.has_job(name) or any(node.tree.exists(f"/sys/fs/cgroup/{below}{name}") for below in ("", "cpu/")):
+        return True
+    for service in dict.fromkeys([*systemd.services, "kubelet.service", "containerd.service"]):
+        own = systemd.unit(service).value("Slice")
+        if own == name or own.startswith(f"{stem}-") or systemd.activity(service).mentions(name):
+            return True
+    return False
+
+
+def _capacity(kubelet: Kubelet) -> Iterator[Problem]:
+    """The machine shows only in /proc and /sys, and an image's builder is not the machine."""
+    node, config = kubelet.node, kubelet.config
+    if node.options.image:
+        return
+    wanted = go_values.cpu_set(config.value("reservedSystemCPUs") or "")
+    online = go_values.cpu_set(node.tree.text("/sys/devices/system/cpu/online").strip()) if wanted else None
+    if wanted and online and not all(any(one[0] in cpus and one[-1] in cpus for cpus in online) for one in wanted):
+        yield invalid(config, "reservedSystemCPUs", "and the machine does not have all of those CPUs", kind="capacity")
+    memory = reserved(config, "memory")
+    total = re.match(r"MemTotal:\s*([0-9]{1,18}) kB", node.tree.text("/proc/meminfo")) if memory else None
+    if memory and total and memory > int(total[1]) * 1024:
+        reason = f"kubeReserved and systemReserved take {memory / 2**20:.0f}Mi of memory, "
+        reason += f"and the machine has {int(total[1]) // 1024}Mi"
+        at, *related = (kubelet.setting(path, "memory").span for path in RESERVATIONS)
+        yield Problem("capacity", "memory", reason, at, related)

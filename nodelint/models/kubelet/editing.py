@@ -98,7 +98,7 @@ class Editor:
     def _holds(self, field: str, value: Any) -> bool:
         """Whether a value stays as it is when it stands in the main file."""
         entry = self._tables.leaves.get(field)
-        if entry is None:
+        if entry is None or field in self._tables.behaviour["defaults"]["reset_by_flag_parser"]:
             return False
         if field in self._tables.behaviour["defaults"]["relative_to_file"] and value:
             return bool(value[0] in "/\\" or (self._tables.windows and value[1:2] == ":"))

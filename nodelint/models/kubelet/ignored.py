@@ -14,9 +14,6 @@ from nodelint.models.kubelet.tables import Tables
 if TYPE_CHECKING:
     from nodelint.models.kubelet import Kubelet
 
-# Suggestions are slow, and a file with more unknown keys than this is no kubelet config.
-_MOST_SUGGESTIONS = 50
-
 
 class IgnoredKey(NamedTuple):
     document: Document
@@ -35,11 +32,10 @@ def ignored_keys(kubelet: Kubelet) -> Iterator[IgnoredKey]:
     refused = {problem.subject for problem in files.problems if problem.kind == "config"}
     for document in (one for one in files.documents if one.file.name not in refused):
         is_drop_in = document is not files.main
-        for count, unknown in enumerate(document.decoder.unknown):
+        for unknown in document.decoder.unknown:
             # An unknown field is a common place for an anchor.
             if not unknown.member.value.shared and not (is_drop_in and _applies_anyway(kubelet, unknown)):
-                why, meant = _explain(tables, unknown) if count < _MOST_SUGGESTIONS else ("it is no field", None)
-                yield IgnoredKey(document, unknown.path, unknown.member, why, meant)
+                yield IgnoredKey(document, unknown.path, unknown.member, *_explain(tables, unknown))
         for member in document.root.members if is_drop_in and not tables.has("drop-ins-get-defaults-again") else ():
             if "go_name" in tables.fields.get(member.key, {}):
                 why = f"kubelet {tables.release} reads it only from the main file"

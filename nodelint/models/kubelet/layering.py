@@ -153,11 +153,17 @@ def _decoded_onto(earlier: Item, later: Item) -> Item:
         reused = [merge(old, new) if new.kind == "mapping" else new for old, new in zip(earlier.items, later.items)]
         later = later.but(items=[*reused, *later.items[len(reused) :]])
     result = merge(earlier, later) if later.kind == "mapping" else later
-    return result.but(overrode=_beneath(later.overrode, earlier))
+    return over(result.but(overrode=later.overrode), earlier)
 
 
-def _beneath(history: Item | None, oldest: Item) -> Item:
-    return history.but(overrode=_beneath(history.overrode, oldest)) if history else oldest
+def over(item: Item, oldest: Item) -> Item:
+    """The item, with one more value at the far end of those that it overrode."""
+    history = [item]
+    while history[-1].overrode:
+        history.append(history[-1].overrode)
+    for later in reversed(history):
+        oldest = later.but(overrode=oldest)
+    return oldest
 
 
 def _without_nulls(item: Item, type_: str) -> Item:

@@ -10,7 +10,7 @@ from nodelint.core.names import nearest
 from nodelint.core.values import spell
 from nodelint.formats import go_values
 from nodelint.models.kubelet.config import Config
-from nodelint.models.kubelet.problem import Problem, other_case
+from nodelint.models.kubelet.problem import Problem
 from nodelint.models.kubelet.validation import invalid
 
 RESERVATIONS = ("kubeReserved", "systemReserved")
@@ -38,7 +38,7 @@ def entries(config: Config, path: str) -> Sequence[Member]:
 def _bad_key(config: Config, kind: str, path: str, member: Member, known: Sequence[str]) -> Problem:
     noun = "eviction signal" if kind == "eviction" else "resource"
     reason = f"{config.name(path)} has the unsupported {noun} {spell(member.key)}"
-    meant = other_case(member.key, known) or nearest(member.key, known)
+    meant = nearest(member.key, known)
     return Problem(kind, f"{path} {member.key}", reason, member.key_span, culprit=member, meant=meant)
 
 
@@ -145,32 +145,32 @@ def _option_fault(config: Config, key: str, text: str, gate: str) -> str:
     return "" if go_values.boolean(text) is not None else f"is {spell(text)}, and must be true or false"
 
 
-def _reserved(config: Config, resource: str) -> float | None:
+def reserved(config: Config, resource: str) -> float | None:
     maps = [config.value(path) for path in RESERVATIONS]
     return None if None in maps else sum(go_values.quantity(one.get(resource, "0")) or 0 for one in maps)
 
 
 def _static_cpu_policy(config: Config) -> Iterator[Problem]:
     is_static = config.value("cpuManagerPolicy") == "static"
-    if is_static and config.value("reservedSystemCPUs") == "" and _reserved(config, "cpu") == 0:
+    if is_static and config.value("reservedSystemCPUs") == "" and reserved(config, "cpu") == 0:
         rule = "but no CPU is reserved in kubeReserved, systemReserved or reservedSystemCPUs"
         yield invalid(config, "cpuManagerPolicy", rule, *RESERVATIONS, kind="manager")
 
 
 def _static_memory_policy(config: Config) -> Iterator[Problem]:
-    reserved, thresholds, by_node = (
-        _reserved(config, "memory"),
+    memory, thresholds, by_node = (
+        reserved(config, "memory"),
         config.value("evictionHard"),
         config.value("reservedMemory"),
     )
     if config.value("memoryManagerPolicy") != "Static" or config.gate("MemoryManager").value is False:
         return
-    if reserved is None or thresholds is None or by_node is None:
+    if memory is None or thresholds is None or by_node is None:
         return
     given = sum(go_values.quantity((one.get("limits") or {}).get("memory") or "0") or 0 for one in by_node)
     threshold = thresholds.get("memory.available", "0%")
     # A percentage depends on the machine's memory.
-    needed = reserved + (go_values.quantity(threshold) or 0)
+    needed = memory + (go_values.quantity(threshold) or 0)
     is_exact = not threshold.endswith("%") or threshold in _NO_THRESHOLD
     if not given or (is_exact and abs(given - needed) >= 1):
         rule = f"so reservedMemory ({given / 2**20:g}Mi) must be above 0 and equal the memory of kubeReserved, "

@@ -1,0 +1,159 @@
+"""Each fault gives one finding, of the right rule; each near miss gives none."""
+
+import re
+
+import pytest
+
+FAULTS = [
+    # flags, lines of the config, version, rule, words of the message
+    ("--bogus", "", "1.31", "kubelet-unknown-flag", "--bogus"),
+    ("--windows-service", "", "1.31", "kubelet-unknown-flag", "Windows"),
+    ("--fail-cgroupv1=false", "", "1.30", "kubelet-unknown-flag", "comes only with 1.31"),
+    ("--shutdown-grace-period=30s", "", "1.31", "kubelet-unknown-flag", "only in the config file"),
+    ("--max-pods=many", "", "1.31", "kubelet-invalid-flag-value", "--max-pods.*many"),
+    ("--sync-frequency=10", "", "1.31", "kubelet-invalid-flag-value", "unit"),
+    ("--register-with-taints=a=b:noschedule", "", "1.31", "kubelet-invalid-flag-value", "effect"),
+    ("--max-pods", "", "1.31", "kubelet-invalid-flag-value", "needs a value"),
+    ("--node-labels=a=b/c", "", "1.31", "kubelet-invalid-label", "a=b/c"),
+    ("--node-labels=a=\u201cb\u201d", "", "1.31", "kubelet-invalid-label", "invalid label"),
+    ("--node-labels=a=b c=d", "", "1.31", "kubelet-stray-argument", "c=d after --node-labels"),
+    ("--max-pods=5--node-ip=192.0.2.1", "", "1.31", "kubelet-swallowed-flag", "exits"),
+    ("--cloud-provider=aws", "", "1.27", "kubelet-cloud-provider", "aws"),
+    ("--cloud-provider=gce", "", "1.29", "kubelet-cloud-provider", "disabled"),
+    ("--node-ip=192.0.2.1,192.0.2.2", "", "1.31", "kubelet-invalid-setting", "node-ip"),
+    ("--container-runtime=docker", "", "1.26", "kubelet-invalid-setting", "docker"),
+    ("--kubeconfig=", "", "1.31", "kubelet-invalid-setting", "kubeconfig"),
+    ("--kubeconfig=/absent", "", "1.31", "kubelet-missing-file", "/absent"),
+    ("--client-ca-file=/absent", "", "1.31", "kubelet-missing-file", "clientCAFile"),
+    ("--config=/absent.yaml", "", "1.31", "kubelet-config-unreadable", "/absent.yaml"),
+    ("--config-dir=/etc/kubernetes/manifests", "", "1.29", "kubelet-config-dir", "DROPIN_DIR_ALPHA"),
+    ("--image-credential-provider-bin-dir=/usr/bin", "", "1.31", "kubelet-credential-provider", "provider-config"),
+    ("", "featureGates: {GracefulNodeShutdown: false}", "1.35", "kubelet-gate-dependency", "BasedOnPodPriority"),
+    ("", "featureGates: {ImageVolume: true}", "1.30", "kubelet-unknown-gate", "comes only with 1.31"),
+    ("", "syncFrequency: 1d", "1.31", "kubelet-wrong-type", "syncFrequency.*1d"),
+    ("", "registerWithTaints: [a=b:NoSchedule]", "1.31", "kubelet-wrong-type", "registerWithTaints"),
+    ("", "nodeLabels: {a: b}", "1.31", "kubelet-ignored-field", "--node-labels"),
+    ("", "kubeReserved:\n\u00a0\u00a0cpu: 100m", "1.31", "kubelet-ignored-field", "no-break"),
+    ("", "imageGCHighThresholdPercent: 120", "1.31", "kubelet-invalid-setting", "0 to 100"),
+    ("", "imageMaximumGCAge: 24h", "1.29", "kubelet-invalid-setting", "gate ImageMaximumGCAge"),
+    ("", "shutdownGracePeriodCriticalPods: 10s", "1.31", "kubelet-invalid-setting", "shutdownGracePeriod is 0s"),
+    ("", "maxParallelImagePulls: 5\nserializeImagePulls: true", "1.31", "kubelet-invalid-setting", "serialize"),
+    ("", "runOnce: true", "1.32", "kubelet-invalid-setting", "runOnce"),
+    ("", "hairpinMode: veth", "1.31", "kubelet-invalid-setting", "hairpin-veth"),
+    ("", "allowedUnsafeSysctls: [vm.swappiness]", "1.31", "kubelet-invalid-setting", "namespaced"),
+    ("", "registerWithTaints: [{key: a, effect: Never}]", "1.31", "kubelet-invalid-setting", "invalid taint"),
+    ("", "kubeReserved: {gpu: '1'}", "1.31", "kubelet-invalid-reservation", "gpu"),
+    ("", "evictionMinimumReclaim: {nodefs.available: 0%}", "1.31", "kubelet-invalid-eviction", "above 0"),
+    ("", "cpuManagerPolicyOptions: {full-pcpus-only: 'true'}", "1.31", "kubelet-manager-policy", "no options"),
+    ("", "memoryManagerPolicy: Static", "1.31", "kubelet-manager-policy", "reservedMemory.*100Mi"),
+    (
+        "--enforce-node-allocatable=kube-reserved",
+        "kubeReservedCgroup: /kube",
+        "1.31",
+        "kubelet-reserved-cgroup",
+        "kube.slice",
+    ),
+    (
+        "--enforce-node-allocatable=kube-reserved",
+        "kubeReservedCgroup: /a.service",
+        "1.31",
+        "kubelet-reserved-cgroup",
+        "no slice",
+    ),
+    ("", "cgroupRoot: /pods", "1.31", "kubelet-reserved-cgroup", "pods.slice"),
+]
+NEAR_MISSES = [
+    ("--node-labels=pool=a--config,team=a--b", "", "1.31"),
+    ("--cloud-provider=external --node-ip=192.0.2.1,fd00::1", "", "1.31"),
+    ("--cloud-provider=aws --container-runtime=remote", "", "1.26"),
+    ("--cloud-provider=gce --feature-gates=DisableCloudProviders=false", "", "1.30"),
+    ("--kubeconfig=/absent --bootstrap-kubeconfig=/etc/kubernetes/kubelet.conf", "", "1.31"),
+    ("--kube-reserved=cpu=200m,memory=1Gi", "kubeReserved: {cpu: 100m}", "1.31"),
+    ("--kube-reserved=", "kubeReserved: {cpu: 100m}", "1.31"),
+    ("--image-gc-low-threshold=60", "imageGCHighThresholdPercent: 70", "1.31"),
+    ("--feature-gates=NodeSwap=true", "", "1.34"),
+    ("--feature-gates=Future=true --future", "future: 1", "1.99"),
+    ("", "featureGates: {GracefulNodeShutdown: false}", "1.34"),
+    ("", "mergeDefaultEvictionSettings: true\nevictionHard: {memory.available: 1Gi}", "1.33"),
+    ("", "evictionHard: {nodefs.available: 0%}\nevictionSoft: {memory.available: 0%}", "1.31"),
+    ("", "x-base: &base {cpu: 100m, pid: '9'}\nkubeReserved: {<<: *base, cpu: 200m}\n---\n# the end", "1.31"),
+    ("", "memoryManagerPolicy: Static\nreservedMemory: [{numaNode: 0, limits: {memory: 100Mi}}]", "1.31"),
+    ("--enforce-node-allocatable=pods,system-reserved", "systemReservedCgroup: /system", "1.31"),
+    (
+        "--node-ip=_unknown_value_",
+        "maxPods: _unknown_value_\nlogging: _unknown_value_\nkubeReserved: {cpu: _unknown_value_}",
+        "1.32",
+    ),
+]
+
+
+@pytest.mark.parametrize(("flags", "config", "version", "rule", "words"), FAULTS)
+def test_one_cause_gives_one_finding(given, loud, flags, config, version, rule, words):
+    node = given(f"{config}\n", flags)
+    node.replace("/var/lib/kubelet/kubeadm-flags.env", " --pod-infra-container-image=registry.k8s.io/pause:3.10", "")
+    (finding,) = loud(node, kubelet=version)
+    assert finding["rule"] == rule
+    assert re.search(words, finding["message"])
+    assert finding["line"]
+
+
+@pytest.mark.parametrize(("flags", "config", "version"), NEAR_MISSES)
+def test_near_miss_is_quiet(given, loud, flags, config, version):
+    node = given(f"{config}\n", flags)
+    assert loud(node, kubelet=version) == []
+    assert node.show("kubelet", kubelet=version)["starts"] is not False
+
+
+def test_a_misspelt_flag_hides_what_its_absence_would_cause(given, loud):
+    node = given("cpuManagerPolicy: static\n", "--kube-reserve=cpu=1")
+    assert loud(node).rules == {"kubelet-unknown-flag"}
+
+
+def test_a_joined_node_needs_its_config(kubeadm, loud):
+    kubeadm.remove("/var/lib/kubelet/config.yaml")
+    assert loud(kubeadm).rules == {"kubelet-config-unreadable"}
+
+
+def test_a_service_in_the_slice_makes_the_reserved_cgroup(given, loud):
+    node = given("enforceNodeAllocatable: [kube-reserved]\nkubeReservedCgroup: /runtime\n")
+    node.write("/etc/systemd/system/runtime.slice", "[Slice]\n")
+    assert loud(node).one("kubelet-reserved-cgroup")["severity"] == "warning"
+    node.write("/etc/systemd/system/kubelet.service.d/slice.conf", "[Service]\nSlice=runtime.slice\n")
+    assert loud(node) == []
+
+
+@pytest.mark.parametrize(("state", "words"), [('{"policyName":"Static"}', "differs"), ("", "corrupt")])
+def test_memory_manager_checkpoint(given, loud, state, words):
+    node = given(flags="--root-dir=/data")
+    node.write("/data/memory_manager_state", state)
+    assert words in loud(node).one("kubelet-stale-checkpoint")["message"]
+    node.write("/data/memory_manager_state", '{"policyName":"None"}')
+    assert loud(node) == []
+
+
+@pytest.mark.parametrize(
+    ("fits", "too_much"),
+    [
+        ("reservedSystemCPUs: 0-3", "reservedSystemCPUs: 0-4"),
+        ("kubeReserved: {memory: 1Gi}", "kubeReserved: {memory: 9Gi}"),
+    ],
+)
+def test_reservations_are_held_against_the_machine(given, loud, fits, too_much):
+    node = given(f"{fits}\n")
+    node.write("/sys/devices/system/cpu/online", "0-3\n")
+    node.write("/proc/meminfo", "MemTotal:        8000000 kB\n")
+    assert loud(node) == []
+    node.replace("/var/lib/kubelet/config.yaml", fits, too_much)
+    assert "machine" in loud(node).one("kubelet-invalid-reservation")["message"]
+
+
+def test_backups_and_notes_among_the_drop_ins_are_no_fault(given, loud):
+    node = given(drop_ins={"a.conf": "maxPods: 9\n", "a.conf.bak": "maxPods: 8\n", "b.conf.disabled": "maxPods: 7\n"})
+    node.write("/etc/kubernetes/kubelet.conf.d/README", "Put drop-ins here.\n")
+    assert loud(node) == []
+
+
+def test_a_flood_of_faults_is_cut_short_and_says_so(given):
+    report = given("".join(f"key{n}: 1\n" for n in range(500))).run("check", format="json").json
+    assert sum(one["rule"] == "kubelet-ignored-field" for one in report["findings"]) == 50
+    assert any("first 50" in one["reason"] for one in report["skipped"])
