@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from nodelint.core.items import ParseError
 from nodelint.core.source import Span
+from nodelint.formats.powershell import Refused
 from nodelint.formats.powershell.quoting import DOUBLE, SINGLE
 
 VARIABLE = r"\$(?:\{([^}]*)\}|((?:\w+:(?=\w))?\w+|[?$^]))"
@@ -24,10 +25,6 @@ class Syntax(NamedTuple):
     span: Span
     parts: tuple[Syntax, ...] = ()
     name: str = ""
-
-
-class Refused(ParseError):
-    """PowerShell itself refuses this. Any other ParseError may be syntax that this parser lacks."""
 
 
 @cache

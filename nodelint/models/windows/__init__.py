@@ -96,6 +96,11 @@ class Windows:
     def host_name(self) -> str | None:
         return self._host_name.text if self._host_name else None
 
+    def node_name(self, override: Setting) -> Setting:
+        """What a daemon with this --hostname-override calls the node."""
+        name = override if override.value or not override.known else Setting(self.host_name, self._host_name)
+        return name._replace(value=str(name.value).strip().lower()) if name.value else UNKNOWN
+
     @cached_property
     def knows_machine_environment(self) -> bool:
         return self.registry.place_of(registry.ENVIRONMENT) is not None
@@ -164,7 +169,7 @@ class Windows:
     def missing_scripts(self) -> list[tuple[Service, Span]]:
         """The start scripts that a registered service names, and that are not there."""
         failed = (run for run in self._own_runs if len(run.starts) == 1)
-        registered = ((run, run.service) for run in failed if run.service and run.service in self.services.values())
+        registered = ((run, run.service) for run in failed if run.service and self.is_registered(run.service))
         return [(service, script) for run, service in registered for script in run.follower.missing_scripts]
 
     @cached_property
@@ -186,6 +191,32 @@ class Windows:
             origin = service.command[0]
             return Start(Call(traced.computed(program), [traced.hole(origin)], origin, service.environment), service)
         return None
+
+    def service(self, program: str) -> Service | None:
+        start = self.start(program)
+        return start.service if start else None
+
+    def is_registered(self, service: Service) -> bool:
+        """False for one that a given script will make."""
+        return self.services.get(service.name.lower()) is service
+
+    def waits_for(self, service: Service, name: str) -> bool | None:
+        """Whether a service depends on another, directly or not."""
+        waiting, seen, is_known = [service], {service.name.lower()}, True
+        while waiting:
+            for dependency in waiting.pop().dependencies:
+                other = dependency.text.lower()
+                if other == name.lower():
+                    return True
+                is_known = is_known and traced.is_known(dependency)
+                waiting += [self.services[other]] if other in self.services and other not in seen else []
+                seen.add(other)
+        return False if is_known else None
+
+    @property
+    def page_files(self) -> Setting:
+        value = self.registry.value(registry.MEMORY, "PagingFiles")
+        return Setting([one.text for one in value.strings if one.text.strip()], value.data) if value else UNKNOWN
 
     def is_from_eks(self, program: str) -> bool:
         start = self.start(program)

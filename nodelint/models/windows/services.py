@@ -30,11 +30,6 @@ class Service(NamedTuple):
     start_at: Span | None = None
     folder: str = ""
 
-    def depends_on(self, name: str) -> bool | None:
-        if any(one.text.lower() == name.lower() for one in self.dependencies):
-            return True
-        return False if all(map(traced.is_known, self.dependencies)) else None
-
 
 def variables(assignments: Iterable[Span]) -> dict[str, Span]:
     """Of `NAME=value` strings, by name in upper case."""

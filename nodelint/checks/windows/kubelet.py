@@ -1,0 +1,139 @@
+"""Kubelet settings that come from Linux, and what marks a node as Windows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from nodelint.checks.kubelet.shared import EXITS, fix
+from nodelint.checks.rule import rule
+from nodelint.core.findings import Finding, Severity, Where
+from nodelint.formats import yaml_edit
+from nodelint.models.node import Node
+
+_CGROUPS_OFF = {"cgroupsPerQOS": False, "enforceNodeAllocatable": []}
+_LINUX_RESOLVERS = ("/etc/resolv.conf", "/run/systemd/", "/run/resolvconf/", "/run/NetworkManager/")
+
+
+def _places(node: Node, *fields: str) -> list[Where]:
+    """Where these are set; for a default, the config file and the command line."""
+    kubelet, main = node.kubelet, node.kubelet.config_files.main
+    spans = [kubelet.setting(field).span for field in fields]
+    own: list[Where] = [span for span in spans if span]
+    return own if all(spans) else [*own, *([main.file.name] if main else []), kubelet.launch.span]
+
+
+@rule("windows-cgroup-settings", Severity.ERROR, os="windows")
+def cgroup_settings(node: Node) -> Iterator[Finding]:
+    """cgroupsPerQOS and enforceNodeAllocatable are not both turned off.
+
+    Their defaults are for Linux. Up to 1.29 the kubelet exits on them, and from 1.30 it logs and ignores them. Every
+    version exits if cgroupsPerQOS is off while something is still enforced.
+
+    Fix safety: safe. Windows has no cgroups, so neither setting can have an effect.
+
+    Source: https://github.com/kubernetes/kubernetes/pull/123137
+    """
+    kubelet = node.kubelet
+    refused = {problem.subject for problem in kubelet.problems if problem.kind == "windows"} & _CGROUPS_OFF.keys()
+    is_quoted = kubelet.arguments.has_quotes(kubelet.setting("enforceNodeAllocatable").span)
+    if is_quoted or not (refused or kubelet.config.value("cgroupsPerQOS")):
+        return
+    known = [field for field in _CGROUPS_OFF if kubelet.config.is_known(field)]
+    changes = {(field,): off for field, off in _CGROUPS_OFF.items() if kubelet.config.value(field) != off}
+    outcome = f"Windows has no cgroups, so both must be off; {EXITS}" if refused else "Windows ignores them"
+    first, *others = _places(node, *(field for (field,) in changes))
+    yield Finding(
+        f"{' and '.join(map(kubelet.config.shown, known))}: {outcome}",
+        "cgroups",
+        first,
+        related=[(place, "also decides this") for place in others],
+        fix=fix("set cgroupsPerQOS to false and empty enforceNodeAllocatable", kubelet.set_all(changes), safe=True),
+        severity=Severity.ERROR if refused else Severity.INFO,
+    )
+
+
+@rule("windows-linux-only-field", Severity.ERROR, os="windows")
+def linux_only_field(node: Node) -> Iterator[Finding]:
+    """The kubelet's config has singleProcessOOMKill or userNamespaces, which Windows refuses at any value.
+
+    kubeadm hands the cluster's one config to Windows nodes too, so a field meant for Linux arrives here.
+
+    Fix safety: safe. It removes the field, which can have no effect on Windows.
+
+    Source: https://github.com/kubernetes/kubernetes/blob/master/pkg/kubelet/apis/config/validation/validation_windows.go
+    """
+    kubelet = node.kubelet
+    for field in kubelet.tables.behaviour["windows"]["refused_fields"]:
+        if kubelet.config.value(field) is not None:
+            members = [(one.root, one.root.member(field)) for one in kubelet.config_files.documents]
+            edits = [edit for root, member in members if member for edit in yaml_edit.remove(root, member)]
+            message = f"{kubelet.config.shown(field)}, and is not supported on Windows; {EXITS}"
+            yield Finding(message, field, kubelet.setting(field).span, fix=fix(f"remove {field}", edits, safe=True))
+
+
+@rule("windows-resolv-conf", Severity.ERROR, os="windows")
+def resolv_conf(node: Node) -> Iterator[Finding]:
+    """resolvConf names no file.
+
+    On Windows it must be empty, `Host`, or a file that exists. Otherwise no pod sandbox is made. The default is
+    /etc/resolv.conf, and a config from a Linux control plane often has the path of systemd-resolved.
+
+    Fix safety: safe. It empties the setting, as kubeadm does for Windows.
+
+    Source: https://github.com/kubernetes/kubernetes/blob/master/pkg/kubelet/network/dns/dns_windows.go
+    """
+    kubelet = node.kubelet
+    path = kubelet.config.value("resolvConf")
+    if not path or path == "Host" or node.tree.exists(path):
+        return
+    is_quoted = kubelet.arguments.has_quotes(kubelet.setting("resolvConf").span)
+    if node.missing(path) or is_quoted or path.startswith(_LINUX_RESOLVERS):
+        first, *others = _places(node, "resolvConf")
+        quotes = ", quotes included" if is_quoted else ""
+        yield Finding(
+            f"{kubelet.config.shown('resolvConf')}{quotes}, which is no file on Windows, so no pod sandbox is made",
+            "resolvConf",
+            first,
+            related=[(place, "also decides this") for place in others],
+            fix=fix("make resolvConf empty", kubelet.set("resolvConf", ""), safe=True),
+        )
+
+
+@rule("windows-wrong-node-label", Severity.WARNING, os="windows")
+def wrong_node_label(node: Node) -> Iterator[Finding]:
+    """--node-labels contradicts the node's OS or build.
+
+    The kubelet sets `kubernetes.io/os` and `node.kubernetes.io/windows-build` itself, and accepts wrong values for
+    them. Pods then land on a node that cannot run their image. The OS label is put right only at the next status update.
+
+    Source: https://kubernetes.io/docs/concepts/windows/user-guide/
+    """
+    true = dict.fromkeys(("kubernetes.io/os", "beta.kubernetes.io/os"), "windows")
+    if node.windows.build:
+        true["node.kubernetes.io/windows-build"] = f"10.0.{node.windows.build}"
+    labels = node.kubelet.arguments.item("node-labels")
+    for key, value, _ in labels.members if labels else ():
+        if key in true and value.scalar != true[key]:
+            message = (
+                f"--node-labels sets {key}={value.scalar}, but this node is {true[key]}: the wrong pods land on it"
+            )
+            yield Finding(message, key, value.span, hint="remove the label; the kubelet sets it itself")
+
+
+@rule("windows-no-os-taint", Severity.INFO, os="windows")
+def no_os_taint(node: Node) -> Iterator[Finding]:
+    """The node registers with no taint that keeps Linux pods away.
+
+    The scheduler does not look at a pod's image, so a pod without an OS selector can land here and fail. The taint is
+    optional: it is not needed if every workload is pinned.
+
+    Source: https://kubernetes.io/docs/concepts/windows/user-guide/
+    """
+    taints = node.kubelet.setting("registerWithTaints")
+    if taints.known and node.kubelet.present and not taints.value:
+        yield Finding(
+            "the node registers with no taint, so Linux pods that select no OS can be scheduled onto it",
+            "registerWithTaints",
+            node.kubelet.launch.span,
+            hint="pass --register-with-taints=os=windows:NoSchedule, and let Windows pods tolerate it",
+        )

@@ -1,0 +1,142 @@
+"""flannel, NAT exceptions and address families."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from nodelint.checks.rule import rule
+from nodelint.core.data import table
+from nodelint.core.edits import Remove
+from nodelint.core.findings import Finding, Fix, Severity
+from nodelint.core.values import Setting
+from nodelint.models.cni import field
+from nodelint.models.node import Node
+from nodelint.models.windows.network import SOURCE_VIP_FILES, ranges
+
+
+def _vxlan_faults(node: Node) -> Iterator[tuple[str, Setting, str]]:
+    facts, backend = table("windows/facts")["flannel"], node.windows.network.vxlan
+    vni, port = (Setting.of(field(backend, key)) for key in ("VNI", "Port"))
+    if isinstance(vni.value, int) and vni.value < facts["least_vni"]:
+        yield "VNI", vni, f"Windows needs {facts['least_vni']} or more"
+    if isinstance(port.value, int) and port.value != facts["port"]:
+        yield "Port", port, f"Windows takes only {facts['port']}"
+    for key in facts["refused"]:
+        if (setting := Setting.of(field(backend, key))).value is True:
+            yield key, setting, "Windows does not support it"
+
+
+@rule("windows-flannel-vxlan", Severity.ERROR, os="windows")
+def flannel_vxlan(node: Node) -> Iterator[Finding]:
+    """flannel's VXLAN backend has a setting that Windows refuses.
+
+    flanneld exits with `invalid VXLAN backend config` on a VNI under 4096, a port other than 4789, `DirectRouting` or
+    `GBP`. Linux defaults to VNI 1 and port 8472, so a config for both must name the two. There is no fix: every node
+    of the cluster must change together.
+
+    Source: https://github.com/flannel-io/flannel/blob/master/pkg/backend/vxlan/vxlan_windows.go
+    """
+    hint = "change it in flannel's ConfigMap, for the Linux nodes too"
+    for key, setting, why in _vxlan_faults(node):
+        yield Finding(
+            f"{key} of flannel's vxlan backend is {setting}, but {why}; flanneld exits", key, setting.span, hint=hint
+        )
+    backend = node.windows.network.vxlan
+    if backend and (absent := [key for key in ("VNI", "Port") if field(backend, key) is None]):
+        message = f"flannel's vxlan backend names no {' and no '.join(absent)}, and Linux nodes have other defaults"
+        yield Finding(message, "defaults", backend.span, hint=hint, severity=Severity.INFO)
+
+
+@rule("windows-flannel-network-name", Severity.WARNING, os="windows")
+def flannel_network_name(node: Node) -> Iterator[Finding]:
+    """flanneld makes an HNS network of another name than the CNI config asks for.
+
+    Sandboxes then fail with `network not found`. Without `Name` in its backend, flanneld takes `cbr0` for host-gw and
+    `flannel.VNI` for vxlan.
+
+    Source: https://github.com/flannel-io/flannel/blob/master/pkg/backend/vxlan/vxlan_windows.go
+    """
+    made, wanted = node.windows.network.flannel_name, node.windows.network.name
+    if made.value and wanted.value and str(made).lower() != str(wanted).lower() and not any(_vxlan_faults(node)):
+        message = f"flanneld makes the network {made}, but the CNI config's name is {wanted}, so pods get no network"
+        yield Finding(message, "name", wanted.span, related=[(made.span, "flanneld's backend")])
+
+
+@rule("windows-stale-source-vip", Severity.WARNING, os="windows")
+def stale_source_vip(node: Node) -> Iterator[Finding]:
+    """kube-proxy's source VIP is not in the node's pod subnet.
+
+    A node that joins again gets a new subnet from flannel, while the start scripts keep the old address in
+    `C:\\k\\SourceVip.json`. Replies to Service traffic then go to whichever node has the old subnet.
+
+    Fix safety: unsafe. It removes the stored address, which only a script that asks for a new one replaces.
+
+    Source: https://kubernetes.io/docs/tasks/debug/debug-cluster/windows/
+    """
+    network = node.windows.network
+    subnet = network.node_subnet
+    if not subnet or not network.overlay.value:
+        return
+    stored = [Remove(path) for path in SOURCE_VIP_FILES if node.tree.is_file(path)]
+    candidates = [
+        (
+            "SourceVip.json",
+            network.stored_source_vip,
+            Fix("remove the stored address", stored, restart=("kube-proxy",)),
+        ),
+        ("--source-vip", ranges(node.windows.kube_proxy.setting("source-vip")), None),
+    ]
+    stale = [
+        (name, vip, fix) for name, vips, fix in candidates for vip in vips if not vip.lies_in([subnet[0].addresses])
+    ]
+    for name, vip, fix in stale[:1]:
+        message = f"{name} has {vip}, outside this node's pod subnet {subnet[0]}, so Service replies go astray"
+        yield Finding(message, "source-vip", vip.span, related=[(subnet[0].span, "the node's subnet")], fix=fix)
+
+
+@rule("windows-nat-exceptions", Severity.WARNING, os="windows")
+def nat_exceptions(node: Node) -> Iterator[Finding]:
+    """The exceptions of the OutBoundNAT policy miss the pod range or the service range.
+
+    Traffic inside the cluster is then masqueraded as the node's, which breaks network policies and replies. The pod
+    range is kube-proxy's or flannel's. The service range is that of the config's route policy, or else the address of
+    the cluster's DNS. With Azure's CNI, which leaves the service range out, that part is only advice.
+
+    Source: https://kubernetes.io/docs/tasks/debug/debug-cluster/windows/
+    """
+    network = node.windows.network
+    nat = network.nat
+    if nat is None:
+        return
+    families = {4, *(exception.version for exception in nat.exceptions)}
+    for kind, needed in (("pod range", network.pod_ranges), ("service range", network.service_ranges)):
+        for one in (one for one in needed if one.addresses.version in families and not one.lies_in(nat.exceptions)):
+            is_usual = kind == "service range" and nat.plugin.type == "azure-vnet"
+            yield Finding(
+                f"the NAT exceptions of OutBoundNAT do not cover {one} of the {kind}, so traffic to it is masqueraded",
+                f"{kind} IPv{one.addresses.version}",
+                nat.span,
+                related=[(one.span, f"the {kind}")],
+                severity=Severity.INFO if is_usual else Severity.WARNING,
+            )
+
+
+@rule("windows-ipv6", Severity.WARNING, os="windows")
+def ipv6(node: Node) -> Iterator[Finding]:
+    """The node has IPv6 alone, or dual stack on an overlay network.
+
+    Kubernetes supports neither on Windows. Dual stack works on l2bridge networks.
+
+    Source: https://kubernetes.io/docs/concepts/services-networking/dual-stack/#windows-support
+    """
+    network = node.windows.network
+    found = {"the pod range": network.pod_ranges, "--node-ip": ranges(node.kubelet.flag("node-ip"))}
+    sixes = [(name, one) for name, some in found.items() for one in some if one.addresses.version == 6]
+    has_four = any(one.addresses.version == 4 for some in found.values() for one in some)
+    for name, six in sixes[:1]:
+        if not has_four:
+            message = f"{name} is {six}, with no IPv4 beside it: Windows does not support IPv6-only networking"
+            yield Finding(message, "IPv6", six.span)
+        elif network.overlay.value:
+            message = f"{name} has the IPv6 {six}, but an overlay network on Windows does not support dual stack"
+            yield Finding(message, "IPv6", six.span, related=[(network.overlay.span, "the overlay")])

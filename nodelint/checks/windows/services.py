@@ -1,0 +1,131 @@
+"""How the daemons are registered with the service manager."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from nodelint.checks.rule import rule
+from nodelint.core.data import table
+from nodelint.core.edits import Edit, Splice
+from nodelint.core.findings import Finding, Fix, Severity
+from nodelint.core.values import UNKNOWN, Setting
+from nodelint.core.words import Launch, Word
+from nodelint.formats import go_values
+from nodelint.models.node import Node
+from nodelint.models.windows.services import AT_BOOT, DISABLED, Service
+
+_RUNTIMES = ("containerd", "docker")
+
+
+def _switches(node: Node) -> Iterator[tuple[str, Service, bool, str, Launch]]:
+    """Each daemon that is a service, whether it must answer the manager itself, and the flag that makes it do so."""
+    for program, flag in table("windows/facts")["service_switches"].items():
+        start, launch = node.windows.start(program), node.launch(program)
+        if start and start.service and launch:
+            yield program, start.service, start.answers_manager, flag, launch
+
+
+def _uses(launch: Launch, flag: str) -> Sequence[Word]:
+    return [word for word in launch.words if word.text.partition("=")[0] in (f"--{flag}", f"-{flag}")]
+
+
+def _switch(node: Node, program: str, flag: str, launch: Launch) -> Setting:
+    if program != "containerd":
+        return (node.kubelet if program == "kubelet" else node.windows.kube_proxy).flag(flag)
+    if not all(word.known or word.text.startswith("--") for word in launch.words):
+        return UNKNOWN
+    for word in _uses(launch, flag)[-1:]:
+        value = go_values.boolean(word.text.partition("=")[2] or "true")
+        return UNKNOWN if value is None else Setting(value, word.span)
+    return Setting()
+
+
+@rule("windows-service-switch-missing", Severity.ERROR, os="windows")
+def switch_missing(node: Node) -> Iterator[Finding]:
+    """A daemon is a native service, and lacks the flag that makes it answer the service manager.
+
+    Windows waits, ends it, and reports error 1053. The kubelet and kube-proxy need `--windows-service`, also behind
+    kube-log-runner. containerd needs `--run-service`. Under nssm none of them does.
+
+    Fix safety: safe.
+
+    Source: https://github.com/kubernetes/kubernetes/issues/59562
+    """
+    for program, service, answers_manager, flag, launch in _switches(node):
+        switch = _switch(node, program, flag, launch)
+        if answers_manager and switch.known and not switch.value:
+            turned_on: list[Edit] = [Splice(word.span, f"--{flag}") for word in _uses(launch, flag)]
+            yield Finding(
+                f"the service {service.name} runs {program} without --{flag}, so it never answers the service "
+                "manager and fails to start with error 1053",
+                program,
+                switch.span or launch.span,
+                fix=Fix(f"pass --{flag}", turned_on or launch.append(f"--{flag}"), safe=True, restart=(program,)),
+            )
+
+
+@rule("windows-service-switch-under-nssm", Severity.WARNING, os="windows")
+def switch_under_nssm(node: Node) -> Iterator[Finding]:
+    """A daemon that nssm runs has `--windows-service` or `--run-service`.
+
+    The flag makes it connect to the service manager, which is nssm's part. It belongs to a native service alone.
+
+    Fix safety: unsafe, as the failure was read from the source and not observed. It removes the flag.
+
+    Source: https://github.com/kubernetes/kubernetes/pull/60144
+    """
+    for program, service, _, flag, launch in _switches(node):
+        switch = _switch(node, program, flag, launch)
+        if switch.value and not service.is_native:
+            edits = [edit for word in _uses(launch, flag) for edit in word.remove()]
+            message = f"{program} has --{flag}, but nssm is the service {service.name}: it cannot connect as one itself"
+            yield Finding(message, program, switch.span, fix=Fix(f"remove --{flag}", edits, restart=(program,)))
+
+
+@rule("windows-kubelet-before-containerd", Severity.WARNING, os="windows")
+def kubelet_before_containerd(node: Node) -> Iterator[Finding]:
+    """The kubelet starts at boot, and does not depend on containerd.
+
+    If it wins the race, it finds no named pipe and exits. A kubelet that a script starts on demand, as on AKS and GCE,
+    needs no dependency.
+
+    Fix safety: safe. The service manager reads the dependency at the next boot.
+
+    Source: https://github.com/kubernetes-sigs/sig-windows-tools/blob/master/hostprocess/PrepareNode.ps1
+    """
+    windows = node.windows
+    kubelet, containerd = windows.service("kubelet"), windows.service("containerd")
+    if kubelet is None or kubelet.start != AT_BOOT or (containerd is None and windows.is_registered(kubelet)):
+        return
+    name, endpoint = containerd.name if containerd else "containerd", node.kubelet.setting("containerRuntimeEndpoint")
+    is_other_runtime = "docker" in str(endpoint.value).lower() or windows.waits_for(kubelet, "docker")
+    if windows.waits_for(kubelet, name) is False and not is_other_runtime:
+        yield Finding(
+            f"the service {kubelet.name} starts at boot and does not depend on {name} (DependOnService), so it may "
+            "start first, find no runtime and exit",
+            "kubelet",
+            kubelet.at,
+            fix=Fix(f"make {kubelet.name} depend on {name}", kubelet.add_dependency(name), safe=True),
+        )
+
+
+@rule("windows-service-cannot-start", Severity.ERROR, os="windows")
+def cannot_start(node: Node) -> Iterator[Finding]:
+    """The service of the kubelet or containerd is disabled, or depends on a runtime that is not installed.
+
+    Starting it gives error 1058 or 1075. A dependency on `docker` is often left from before containerd.
+
+    Source: https://github.com/kubernetes-sigs/sig-windows-tools/blob/master/hostprocess/PrepareNode.ps1
+    """
+    windows = node.windows
+    for program in ("containerd", "kubelet"):
+        service = windows.service(program)
+        if service is None or node.options.image or not windows.is_registered(service):
+            continue
+        if service.start == DISABLED:
+            message = f"the service {service.name} is disabled (Start is 4), so starting it fails with error 1058"
+            yield Finding(message, program, service.start_at, hint=f"sc.exe config {service.name} start= auto")
+        for other in service.dependencies if windows.registry.place_of("Services") else ():
+            if other.text.lower() in _RUNTIMES and other.text.lower() not in windows.services:
+                message = f"the service {service.name} depends on {other.text}, which is not installed (error 1075)"
+                yield Finding(message, f"{program} {other.text.lower()}", other)
