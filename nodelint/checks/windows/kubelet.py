@@ -114,9 +114,7 @@ def wrong_node_label(node: Node) -> Iterator[Finding]:
     labels = node.kubelet.arguments.item("node-labels")
     for key, value, _ in labels.members if labels else ():
         if key in true and value.scalar != true[key]:
-            message = (
-                f"--node-labels sets {key}={value.scalar}, but this node is {true[key]}: the wrong pods land on it"
-            )
+            message = f"--node-labels sets {key}={value.scalar}, but this node is {true[key]}: wrong pods land on it"
             yield Finding(message, key, value.span, hint="remove the label; the kubelet sets it itself")
 
 
