@@ -104,7 +104,7 @@ def wrong_node_label(node: Node) -> Iterator[Finding]:
     """--node-labels contradicts the node's OS or build.
 
     The kubelet sets `kubernetes.io/os` and `node.kubernetes.io/windows-build` itself, and accepts wrong values for
-    them. Pods then land on a node that cannot run their image. The OS label is put right only at the next status update.
+    them. Pods then land on a node that cannot run their image. The OS label is put right only at the next update.
 
     Source: https://kubernetes.io/docs/concepts/windows/user-guide/
     """
