@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from nodelint.core.findings import Severity
+from nodelint.core.names import squash
 
 # What stands in a report's `node`, and is worth comparing.
 _NODE_FACTS = ("os", "distribution", "containerd", "kubelet")
@@ -52,7 +53,7 @@ class Fleet:
         self._findings: dict[tuple[str, Severity], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         self._values: dict[tuple[str, str], dict[Any, list[str]]] = defaultdict(lambda: defaultdict(list))
         self._unknown_on: dict[tuple[str, str], set[str]] = defaultdict(set)
-        self._reporting: dict[str, list[str]] = defaultdict(list)
+        self._minors: dict[str, dict[str, str]] = defaultdict(dict)  # by program, of each node that has it
 
     def add(self, report: Any, origin: str) -> None:
         """Raises ValueError, and adds nothing, for what is no report."""
@@ -76,7 +77,7 @@ class Fleet:
         for key in unknown:
             self._unknown_on[key].add(name)
         for section, leaves in values.items():
-            self._reporting[section].append(name)
+            self._minors[section][name] = ".".join(str(report["node"].get(section)).split(".")[:2])
             for setting, value in leaves:
                 self._values[section, setting][value].append(name)
 
@@ -89,25 +90,45 @@ class Fleet:
         return sorted(groups, key=lambda group: (-group.severity, -len(group.nodes), group.rule))
 
     def differences(self) -> list[Difference]:
-        """Fewest outliers first. A node has no say in a setting that is unknown there, or in a program it lacks."""
+        """Those with the fewest outliers first."""
         differences = []
         for (section, setting), by_value in self._values.items():
             variants = [Variant(_plain(value), nodes) for value, nodes in by_value.items()]
-            if sum(map(len, by_value.values())) < len(self._reporting[section]):
-                unknown = (self._unknown_on[section, name] for name in (setting, setting.partition(".")[0]))
-                accounted = set().union(*by_value.values(), *unknown)
-                if lacking := [node for node in self._reporting[section] if node not in accounted]:
-                    variants.append(Variant(None, lacking))
+            if lacking := self._lacking(section, setting):
+                variants.append(Variant(None, lacking))
             if len(variants) > 1:
                 variants.sort(key=lambda variant: -len(variant.nodes))
                 differences.append(Difference(f"{section}.{setting}", variants))
-        return sorted(differences, key=lambda difference: (difference.outliers, difference.setting))
+        return sorted(_without_aliases(differences), key=lambda difference: (difference.outliers, difference.setting))
+
+    def _lacking(self, section: str, setting: str) -> list[str]:
+        """The nodes that could have a setting and do not. Those on which it is unknown have no say."""
+        minors, holders = self._minors[section], self._values[section, setting].values()
+        if sum(map(len, holders)) == len(minors):
+            return []
+        having = set().union(*holders)
+        accounted = having.union(*(self._unknown_on[section, name] for name in (setting, setting.partition(".")[0])))
+        # A field may exist in some versions only, but a runtime or an entry of a map is the owner's choice.
+        is_chosen = setting.startswith("runtimes.") or (section == "kubelet" and "." in setting)
+        able = set(minors.values()) if is_chosen else {minors[node] for node in having}
+        return [node for node, minor in minors.items() if minor in able and node not in accounted]
 
     def _unused_name(self, name: str, origin: str) -> str:
         """Nodes made from one image may all have one name."""
         if name in self.nodes:
             name = f"{name} ({origin})"
         return f"{name} #{len(self.nodes) + 1}" if name in self.nodes else name
+
+
+def _without_aliases(differences: list[Difference]) -> Iterator[Difference]:
+    """A report has some of containerd's settings twice: under a short name, and under their key in the file."""
+    long = "containerd.plugins."
+    short = [one for one in differences if one.setting.startswith("containerd.") and not one.setting.startswith(long)]
+    for difference in differences:
+        key = squash(difference.setting.rpartition(".")[2])
+        twins = (one for one in short if squash(one.setting).endswith(key) and one.variants == difference.variants)
+        if not difference.setting.startswith(long) or not any(twins):
+            yield difference
 
 
 def _leaves(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

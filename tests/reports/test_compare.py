@@ -35,7 +35,7 @@ def test_real_reports_in_a_folder(lay, tmp_path):
     assert "kubelet.maxPods is 110 on 4 nodes, but\n  50 on 1 node: d\n" in run.out
     assert "containerd.runtimes.runc.systemd_cgroup is true on 4 nodes, but\n  false on 1 node: b\n" in run.out
     assert "Most nodes have a value of their own for: kubelet.providerID\n" in run.out
-    assert "Compared 5 nodes: 1 with errors or warnings" in run.out
+    assert "Compared 5 nodes: 1 with errors or warnings; 2 settings differ." in run.out
 
 
 def test_nested_absent_and_lookalike_values():
@@ -51,6 +51,12 @@ def test_nested_absent_and_lookalike_values():
 def test_an_unknown_value_or_an_absent_program_is_no_difference():
     unsure = report("b", {"port": 1}, unknown_settings={"kubelet": ["gates"]})
     assert differences(report("a", {"port": 1, "gates": {"A": True}}), unsure, report("c")) == {}
+
+
+def test_a_field_that_another_version_lacks_is_no_difference():
+    old, new = report("a", {"port": 1}), report("b", {"port": 1, "newField": 1, "gates": {"A": True}})
+    old["node"]["kubelet"], new["node"]["kubelet"] = "1.30.2", "1.31.4"
+    assert differences(old, new).keys() == {"node.kubelet", "kubelet.gates.A"}
 
 
 def test_nodes_of_one_name_stay_apart():

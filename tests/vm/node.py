@@ -15,7 +15,8 @@ STEADY_SECONDS = 130
 class Node(Guest):
     def nodelint(self, arguments, python="python3"):
         result = self.attempt(f"{python} {NODELINT} {arguments}")
-        print(f"$ nodelint {arguments}\n{result.stdout}{result.stderr}[{result.status}]")
+        shown = re.sub(r'(?s)"settings": \{.*?\n  \},', "", result.stdout)
+        print(f"$ nodelint {arguments}\n{shown}{result.stderr}[{result.status}]", flush=True)
         assert "Traceback" not in result.stderr
         return result
 

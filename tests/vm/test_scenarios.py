@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tests.support.faulty import CONFIG, MISMATCH
 from tests.vm import faults
-from tests.vm.guest import wait_until
+from tests.vm.guest import DEADLINE, wait_until
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 METRICS = "/var/lib/node_exporter/textfile_collector/nodelint.prom"
@@ -79,7 +79,7 @@ def test_cloud_init_hook(node, tmp_path):
     seed.mkdir()
     (seed / "meta-data").write_text("instance-id: first-boot\n")
     own_part = "--//\nContent-Type: text/cloud-config\n\n#cloud-config\nruncmd: [touch /root/own-command-ran]\n\n"
-    user_data = (DEPLOY / "cloud-init/al2023.mime").read_text()
+    user_data = (DEPLOY / "cloud-init/al2023.mime").read_text().replace("timeout 120", f"timeout {DEADLINE}")
     (seed / "user-data").write_text(user_data.replace("--//\n", f"{own_part}--//\n"))
     node.run("rm /etc/cloud/cloud-init.disabled")
     node.reboot(cloud_init_seed=seed)
@@ -99,6 +99,8 @@ def test_boot_unit(node):
 
     assert node.nodelint("install-units").status == 0
     node.run("systemd-analyze verify --man=no nodelint-fix.service nodelint-metrics.service nodelint-metrics.timer")
+    # The units' time limits are for real processors.
+    node.write("/etc/systemd/system/nodelint-.service.d/slow.conf", f"[Service]\nTimeoutStartSec={DEADLINE}\n")
     node.reboot()
     node.wait_for("systemctl is-active containerd")
 

@@ -13,6 +13,4 @@ authorization:
 makeIPTablesUtilChains: false
 resolvConf: ""
 imageGCHighThresholdPercent: 100
-evictionHard:
-  memory.available: 10Mi
 syncFrequency: 10s
