@@ -14,6 +14,7 @@ from nodelint.core.source import File
 from nodelint.host.disk import Disk, Entry, from_system, reason
 from nodelint.host.tree import Tree, file_entry
 from nodelint.models import inputs
+from nodelint.models.kinds import WINDOWS_KINDS, kind_of, size_limit
 from nodelint.models.node import Node, Options
 
 # What the machine that builds an image has, and the nodes made from it will not.
@@ -68,13 +69,13 @@ def open_node(arguments: argparse.Namespace, disk: Disk | None = None) -> Node:
     """Ends the run if there is nothing to check."""
     disk = disk or open_disk(arguments)
     files = [_read(name, disk) for name in dict.fromkeys(getattr(arguments, "files", []))]
-    kinds = {file.path: inputs.kind_of(file) for file, _ in files}
+    kinds = {file.path: kind_of(file) for file, _ in files}
     if arguments.registry:
         files.append(_read(arguments.registry, disk))
         kinds[files[-1][0].path] = "registry"
     for file, _ in files:
-        inputs.size_limit(kinds[file.path]).check(len(file.data), file.name)
-    is_implied = not arguments.os and disk is None and any(kind in inputs.WINDOWS_KINDS for kind in kinds.values())
+        size_limit(kinds[file.path]).check(len(file.data), file.name)
+    is_implied = not arguments.os and disk is None and any(kind in WINDOWS_KINDS for kind in kinds.values())
     tree = Tree(disk, is_windows(arguments, disk) or is_implied)
     if arguments.image:
         tree = tree.laid(dict.fromkeys(_OF_THE_BUILDER))
@@ -132,7 +133,7 @@ def _read(name: str, disk: Disk | None) -> tuple[File, Entry]:
         with open(real if os.path.lexists(real) else name, "rb") as stream:
             status = os.fstat(stream.fileno())
             data = stream.read(limits.USER_DATA_SIZE.most + 1)
-            if len(data) > limits.USER_DATA_SIZE.most and inputs.kind_of(File("", data[:256])) == "registry":
+            if len(data) > limits.USER_DATA_SIZE.most and kind_of(File("", data[:256])) == "registry":
                 limits.REGISTRY_SIZE.check(status.st_size, name)
                 data += stream.read(limits.REGISTRY_SIZE.most + 1 - len(data))
     except OSError as error:

@@ -17,6 +17,9 @@ from nodelint.host.disk import Entry
 from nodelint.host.tree import Changes
 from nodelint.models.node import Node
 
+# Each proof is a run of every rule. `fix` proves all that it makes, however many.
+_MOST_ASSESSED = 20
+
 
 class Plan(NamedTuple):
     changes: Changes  # against the node as it was read
@@ -55,7 +58,7 @@ def assess(analysis: Analysis) -> list[Finding]:
     assessed = [_propose(analysis, finding) for finding in analysis.findings]
     loud = [one for one in assessed if isinstance(one, _Proposal) and one.finding.severity > Severity.INFO]
     proved: dict[int, Finding | _Proposal] = {}
-    for batch in _batches(loud):
+    for batch in _batches(loud)[:_MOST_ASSESSED]:
         proved.update(zip(map(id, batch), chain.from_iterable(_prove(analysis, batch, cured=()))))
     results = (proved.get(id(one), one) for one in assessed)
     return [one.finding._replace(fix=one.fix) if isinstance(one, _Proposal) else one for one in results]

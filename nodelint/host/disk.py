@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import stat
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
@@ -40,6 +41,10 @@ class Disk:
         self._data: dict[str, bytes] = {}
 
     def writer(self) -> Writer:
+        if sys.platform == "win32":
+            from nodelint.host.windows_writer import WindowsWriter
+
+            return WindowsWriter(self)
         from nodelint.host.writer import Writer
 
         return Writer(self)

@@ -1,4 +1,4 @@
-"""The FILE arguments: each one's kind, and its place on the node."""
+"""The place of each FILE argument on the node."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ import posixpath
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
-from nodelint.core import limits
 from nodelint.core.layers import Predicted
 from nodelint.core.source import File, Source
 from nodelint.core.words import Launch, Word
 from nodelint.host.disk import Entry
 from nodelint.host.tree import Tree, file_entry
+from nodelint.models.kinds import USER_DATA_KINDS
 
 if TYPE_CHECKING:
     from nodelint.models.node import Node
@@ -23,51 +23,10 @@ STANDARD_INPUT = f"{CALLER}/-"
 _UNIT_FOLDER = "/etc/systemd/system"
 _UNIT_NAME = r"[\w:.@\\-]+\.(?:service|socket|target|mount|path|timer|slice|swap)"
 
-# Told by patterns and not by parsing, since a file that does not parse must be recognised too. The first match wins.
-KINDS = {
-    "registry": r"\A(?:Windows Registry Editor|REGEDIT4|regf)",
-    "powershell": r"\A\s*<powershell>|\A#!.*\bpwsh\b",
-    "user-data": r"(?i)\A\s*(?:mime-version:|content-type:|#!|#cloud-|## *template:|#include|\x1f\udc8b)"
-    r"|^\s*mime-version:|\A[a-z0-9+/\s]{40,}=*\s*\Z|\"userdata\"\s*:",
-    "karpenter": r"\bkind\W+EC2NodeClass\b",
-    "manifest": r"^(?:\{?\s{0,4}\")?kind\"?\s*:\W*(?:\w*List|Pod|Deployment|DaemonSet|StatefulSet|ReplicaSet|"
-    r"ReplicationController|Job|CronJob|RuntimeClass|Node|Service|ConfigMap)\b",
-    "node-config": r"node\.eks\.aws/|\bkind\W+NodeConfig\b",
-    "kubelet-config": r"\bkind\W+KubeletConfiguration\b|^\W*(?:cgroupDriver|clusterDNS|maxPods|evictionHard)\"?\s*:",
-    "unit": r"^\s*\[(?:Unit|Service|Socket|Mount|Install)\]",
-    "registry-hosts": r"^\s*(?:\[hosts?\.|server\s*=)",
-    "containerd-config": r"^\s*(?:\[(?:plugins|grpc|metrics|debug|proxy_plugins)\b"
-    r"|(?:version|disabled_plugins|imports|root|state|oom_score)\s*=)",
-    "kubelet-environment": r"^\s*(?:export\s+)?\w*KUBE\w*_(?:ARGS|OPTS)\s*=",
-    "cni-config": r"\A\s*\{[\s\S]*\"(?:cniVersion|plugins|ipam)\"\s*:",
-}
-# Where the content does not tell.
-_LAST_RESORTS = {
-    "powershell": r"(?i)^\s*\$[\w:]+\s*\+?=|\bsc(?:\.exe)? +create\b|\bnew-service\b|\bnssm\b|kubelet\.exe",
-    "manifest": r"\bapiVersion\"?\s*:[\s\S]*\bmetadata\"?\s*:",
-    "user-data": r"/etc/eks/bootstrap\.sh|^(?:runcmd|write_files|bootcmd):",
-}
-_SUFFIXES = {".ps1": "powershell", ".psm1": "powershell", ".cmd": "powershell", ".bat": "powershell"}
-USER_DATA_KINDS = ("user-data", "karpenter", "node-config")
-WINDOWS_KINDS = ("registry", "powershell")
-
 
 class Input(NamedTuple):
     path: str  # in the tree
     kind: str
-
-
-def kind_of(file: File) -> str | None:
-    text = file.text[:262_144]
-    by_suffix = _SUFFIXES.get(posixpath.splitext(file.name)[1].lower())
-    patterns = (*KINDS.items(), *_LAST_RESORTS.items())
-    return by_suffix or next((kind for kind, pattern in patterns if re.search(pattern, text, re.MULTILINE)), None)
-
-
-def size_limit(kind: str | None) -> limits.Limit:
-    if kind == "registry":
-        return limits.REGISTRY_SIZE
-    return limits.USER_DATA_SIZE if kind in USER_DATA_KINDS else limits.CONFIG_SIZE
 
 
 def lay(node: Node) -> Tree:
@@ -127,7 +86,7 @@ def _unit(node: Node, file: File) -> dict[str, Entry]:
 
 
 def _kubelet_environment(node: Node, file: File) -> dict[str, Entry]:
-    variables = list(dict.fromkeys(re.findall(r"(?m)^\s*(?:export\s+)?(\w*KUBE\w*)\s*=", file.text)))
+    variables = list(dict.fromkeys(re.findall(r"(?m)^[ \t]*(?:export\s+)?(\w*KUBE\w*)\s*=", file.text)))
     launch = node.launch("kubelet")
     for setting in (launch.environment.get(name) for name in variables if launch):
         own = setting.span.file if setting and setting.span else None
@@ -170,4 +129,5 @@ _PLACES = {
     "kubelet-environment": _kubelet_environment,
     "cni-config": _cni_config,
     "registry-hosts": _registry_hosts,
+    "flannel-config": lambda node, file: {"/etc/kube-flannel/net-conf.json": file_entry(file)},
 }

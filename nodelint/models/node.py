@@ -103,7 +103,7 @@ class Node:
         return distributions.identify(self)
 
     def inputs(self, *kinds: str) -> list[File]:
-        """The FILE arguments of these kinds; `inputs.KINDS` lists them."""
+        """The FILE arguments of these kinds; `models.kinds` lists them."""
         files = (self.base.read(given.path) for given in self.options.inputs if given.kind in kinds)
         return [file for file in files if file]
 
@@ -142,7 +142,7 @@ class Node:
             return not self.options.image
         if not self.options.live and self.tree.resolve(path).startswith(_FILLED_AT_BOOT):
             return False
-        return not self.bootstrap.will_write(path) and not self.systemd.writers_of(path)
+        return not (self.bootstrap.will_write(path) or self.systemd.writers_of(path) or self.systemd.mounts_over(path))
 
     def skip(self, subject: str, reason: str) -> None:
         """Say that something was not read or not understood."""

@@ -10,7 +10,6 @@ from nodelint.core.masking import mask
 from nodelint.core.source import File
 from nodelint.host.disk import Entry
 from nodelint.host.tree import Changes, Tree
-from nodelint.models.inputs import kind_of
 from nodelint.reports.terminal import Paint, printable
 
 _STYLES = {"+": "new", "-": "old", "@": "frame"}
@@ -55,7 +54,7 @@ def _remark(before: Entry | None, after: Entry | None, old: File | None, new: Fi
 
 def _lines(file: File | None) -> list[str]:
     text = file.text if file else ""
-    if file and kind_of(file) == "registry":
+    if text.startswith(("Windows Registry Editor", "REGEDIT4")):
         from nodelint.formats import reg
 
         text = reg.readable(text)  # Hex would hide the change from a person, and a password from the mask.
