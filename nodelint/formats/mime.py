@@ -45,6 +45,7 @@ class Part(NamedTuple):
 class Multipart(NamedTuple):
     parts: list[Part]
     fault: Fault | None  # the first thing that Go refuses
+    left_over: Span | None = None  # the header of a part that follows the closing boundary
 
 
 def read(source: Source) -> Multipart | None:
@@ -103,7 +104,8 @@ class _Reader:
         boundary = self.boundary_of(header)
         self.dashes = f"--{boundary}"
         parts = self.read_parts(header) if boundary else []
-        return Multipart(parts, self.fault)
+        more = re.compile(r"(?im)^content-type:[^\r\n]*").search(self.text, self.position)
+        return Multipart(parts, self.fault, self.source.span(*more.span()) if more and not self.fault else None)
 
     def boundary_of(self, header: Header) -> str:
         found = parameters(header.value)
@@ -169,6 +171,7 @@ class _Reader:
             closing = ("" if self.text.endswith("\n") else self.newline) + f"{self.dashes}--{self.newline}"
             repair = None if last.text.lstrip().startswith("--") else Splice(body.after, closing)
             self.refuse(f"the closing boundary {self.dashes}-- is missing", last, repair)
+            self.position = len(self.text)
             return body, True
         line = self.line(found.end() - len(self.dashes))
         self.position = self.after(line)

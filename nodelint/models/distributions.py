@@ -37,6 +37,7 @@ class Distribution(NamedTuple):
     has_systemd: bool = True
     data_folder: str = ""  # of a program that holds both daemons
     baked_sandbox_image: str = ""  # is in the image's content store, and in no registry
+    shipped: tuple[tuple[str, str], ...] = ()  # harmless faults of the stock node: a rule, and a word of its message
 
 
 _CONTAINERD_CONFIG = "/etc/containerd/config.toml"
@@ -179,6 +180,7 @@ DISTRIBUTIONS = (
         ),
         pending=(*_JOINING, "/opt/cni", "/opt/azure", "/opt/bin", "/usr/local/bin", "/etc/containerd"),
         unconfigured=("containerd", "kubelet"),
+        shipped=(("cgroup-driver-mismatch", "runtime untrusted"),),
         enables_daemons=True,
     ),
     Distribution(
@@ -192,6 +194,7 @@ DISTRIBUTIONS = (
         pending=_JOINING,
         cgroup_driver="systemd",
         tunes_kernel=True,
+        shipped=(("containerd-ignored-key", "tolerate_missing_hugepages_controller"),),
     ),
     Distribution(
         "kubespray",

@@ -23,6 +23,10 @@ def user_data_mime(node: Node) -> Iterator[Finding]:
     """
     nodeadm = node.bootstrap.nodeadm
     for data in [*node.bootstrap.user_data, *(nodeadm.files if nodeadm else ())]:
+        if data.left_over:
+            message = "a MIME part follows the closing boundary of the user data, so it is ignored"
+            hint = "only the last boundary line ends in two dashes"
+            yield Finding(message, "closing boundary", data.left_over, hint=hint, severity=Severity.WARNING)
         if data.fault is None or data.partial:
             continue
         reader = "Karpenter" if data.family else "nodeadm" if nodeadm else None

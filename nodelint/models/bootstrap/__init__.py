@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from nodelint.core.findings import Finding, Fix, Where
+from nodelint.core.findings import Finding, Fix, Severity, Where
 from nodelint.core.limits import USER_DATA_SIZE
 from nodelint.core.source import Span
 from nodelint.core.unknown import UNKNOWN_TEXT
@@ -147,12 +147,19 @@ class Bootstrap:
         return next((files for files in self.node.distribution.generated if is_below(path, files.paths)), None)
 
     def will_write(self, path: str) -> bool:
-        """Whether a file is pending: joining the cluster will write it."""
-        if self._boot and self.has_given_user_data:
+        """Whether a file is pending: joining the cluster, or a script of the user data, will write it."""
+        if self.joined:
+            return False
+        boot, tree = self._boot, self.node.tree
+        if boot and tree.resolve(path) in boot.uncertain:
+            return True
+        if tree.is_file(path):
+            return False
+        if boot and self.has_given_user_data:
             is_installed = self.scripts.installs_software and not path.endswith((".toml", ".yaml", ".json", ".conf"))
-            if is_installed or is_below(self.node.tree.resolve(path), [*self._boot.uncertain, *self._boot.filled]):
+            if is_installed or is_below(tree.resolve(path), boot.filled):
                 return True
-        return not self.joined and (self.generated(path) is not None or is_below(path, self.node.distribution.pending))
+        return self.generated(path) is not None or is_below(path, self.node.distribution.pending)
 
     def launch(self, program: str) -> Launch | None:
         """How a daemon is started, where its unit alone does not tell."""
@@ -171,13 +178,26 @@ class Bootstrap:
         return any(map(self.node.base.exists, self.node.distribution.joined_markers))
 
     def doubts(self, finding: Finding) -> bool:
-        """Whether a finding rests on what only the booting node will know, or repeats a fault of a template."""
-        if UNKNOWN_TEXT in finding.message:
-            return True
+        return self.review(finding) is None
+
+    def review(self, finding: Finding) -> Finding | None:
+        """The finding as it holds here. None if it rests on what only the booting node will know."""
+        distribution = self.node.distribution
+        if any(rule == finding.rule and word in finding.message for rule, word in distribution.shipped):
+            message = f"{finding.message} (as {distribution.name} ships it)"
+            return finding._replace(message=message, severity=Severity.INFO, fix=None)
         own, *related = (_path_of(where) for where, _ in [(finding.at, ""), *finding.related])
-        if self.rancher and own == f"{self.rancher.containerd_folder}/config.toml" and self.rancher.template.is_broken:
-            return True
-        return self._boot is not None and any(path in self._boot.uncertain for path in (own, *related))
+        if UNKNOWN_TEXT in finding.message or self._repeats_template_fault(own):
+            return None
+        if self._boot is None:
+            return finding
+        if any(path in self._boot.uncertain for path in (own, *related)):
+            return None
+        return self.prediction.at_its_cause(finding)
+
+    def _repeats_template_fault(self, path: str | None) -> bool:
+        rancher = self.rancher
+        return rancher is not None and path == f"{rancher.containerd_folder}/config.toml" and rancher.template.is_broken
 
     def place(self, fix: Fix) -> Fix:
         """The fix with its edits moved, or copied, to where they last; else marked as not lasting, with advice."""

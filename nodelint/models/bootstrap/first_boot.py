@@ -32,6 +32,7 @@ class FirstBoot:
         self.changes: dict[str, Entry | None] = {}
         self.uncertain: dict[str, Span] = {}  # files whose content a command changes in a way that cannot be read
         self.filled: list[str] = []  # folders that get files of unknown names
+        self.causes: dict[str, Span] = {}  # the command that made each link
         self._count = 0
 
     def lay(self, changes: Changes) -> None:
@@ -52,10 +53,11 @@ class FirstBoot:
             self._count += 1
             if self._count > _MOST_CHANGES:
                 self.node.skip("the user data's scripts", f"only their first {_MOST_CHANGES} changes are followed")
-            elif isinstance(action, UnitCommand):
-                self._change_unit(action)
-            else:
-                self._apply(action)
+                return
+            before = self.tree
+            self._change_unit(action) if isinstance(action, UnitCommand) else self._apply(action)
+            new = (path for path, entry in self.tree.overlay.items() if entry and entry.kind == "link")
+            self.causes.update({path: action.command.span for path in new if path not in before.overlay})
 
     def _apply(self, effect: Effect) -> None:
         path, is_certain = effect.path, effect.command.certain

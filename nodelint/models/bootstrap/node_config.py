@@ -20,7 +20,7 @@ from nodelint.models.bootstrap.user_data import UserData, first_line
 
 KIND = "NodeConfig"
 # Here an unknown value leaves too little to go on.
-_WHOLES = (("containerd", "config"), ("kubelet", "config"), ("kubelet", "flags"))
+_WHOLES = ((), ("cluster",), ("kubelet",), ("containerd", "config"), ("kubelet", "config"), ("kubelet", "flags"))
 
 
 class Problem(NamedTuple):
@@ -79,6 +79,9 @@ class NodeConfig:
         self.repeated = decoder.repeated
         for path, item, expected in decoder.wrong:
             name = ".".join(path) or "the document"
+            if item.span and item.kind == "string" and self.is_placeholder(item.scalar):
+                self.unread.append((item.span, f"{name} is a placeholder"))
+                continue
             found = (
                 f"a {item.kind}" if item.kind in ("mapping", "list") else f"the {item.kind} {spell(item.scalar)[:60]}"
             )
@@ -90,7 +93,7 @@ class NodeConfig:
             self.problems += [*self._header_problems(), *self._value_problems()]
         for path in _WHOLES:
             if (item := self.spec.get(*path)) and item.span and str(item.scalar).strip() == UNKNOWN_TEXT:
-                self.unread.append((item.span, f"spec.{'.'.join(path)} is a placeholder"))
+                self.unread.append((item.span, f"{'.'.join(('spec', *path))} is a placeholder"))
         self._read_toml()
 
     def _header_problems(self) -> Iterator[Problem]:

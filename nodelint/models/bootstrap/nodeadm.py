@@ -185,7 +185,7 @@ class Nodeadm:
     @cached_property
     def _stray_keys(self) -> list[UnknownKey]:
         def is_of_cluster(key: UnknownKey) -> bool:
-            path = node_config.meant(key) or ()
+            path = node_config.meant(key) or key.path
             return path[:2] == ("spec", "cluster") or (path == ("spec",) and bool(key.member.value.get("cluster")))
 
         return [key for config in self.own_configs for key in config.unknown if is_of_cluster(key)]

@@ -5,6 +5,9 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from nodelint.core.findings import Finding, locate
+from nodelint.core.layers import Predicted
+from nodelint.core.source import Span
 from nodelint.host.tree import Changes
 
 if TYPE_CHECKING:
@@ -51,6 +54,22 @@ class Prediction:
             if any(word in path for word in ("containerd", "kube", "/eks/", "/systemd/", "/cni/", "/rancher/")):
                 self.node.skip(path, f"{where.locate()} changes it in a way that only the running script will know")
         return boot
+
+    def at_its_cause(self, finding: Finding) -> Finding:
+        """A finding in a file that is yet to be written leads with the line of the user data that bears on it."""
+        names = {data.file.name for data in self.bootstrap.user_data}
+        places = [(finding.at, finding.label), *finding.related]
+        places += [
+            (self.boot.causes[at], "from here") for at, _ in places if isinstance(at, str) and at in self.boot.causes
+        ]
+        given = [place for place in places if (found := locate(place[0])) and found.path in names]
+        if not given or given[0] is places[0]:
+            return finding
+        own = finding.at.file if isinstance(finding.at, Span) else None
+        if own is None or isinstance(own, Predicted):
+            places.remove(given[0])
+            places.insert(0, given[0])
+        return finding._replace(at=places[0][0], label=places[0][1], related=places[1:])
 
     def _start(self) -> FirstBoot:
         from nodelint.models.bootstrap.first_boot import FirstBoot

@@ -13,7 +13,7 @@ from nodelint.core.items import Item, ParseError
 from nodelint.core.layers import excerpt
 from nodelint.core.source import File, Source, Span
 from nodelint.core.unknown import UNKNOWN_TEXT
-from nodelint.formats import json, mime, placeholders, wrapping
+from nodelint.formats import mime, placeholders, wrapping, yaml
 
 if TYPE_CHECKING:
     from nodelint.models.bootstrap.cloud_init import CloudInit
@@ -79,6 +79,7 @@ class UserData:
         self.parts: list[Part] = []
         self.fault: mime.Fault | None = None  # the first thing that Go refuses in the wrapping
         self.is_multipart = False
+        self.left_over: Span | None = None  # a part after the closing boundary
         self.partial = False  # a template that may yield further lines
         self.family = ""  # the distribution that Karpenter launches it on
         self.karpenter_spec: Item | None = None  # the NodeConfig that Karpenter adds
@@ -156,7 +157,7 @@ class UserData:
             kind = _kind_by_start(self.text) or ("node-config" if is_node_config(self.text) else "other")
             self.parts = [Part(kind, self.text)] if self.text.text.strip() else []
             return
-        self.is_multipart, self.fault = True, multipart.fault
+        self.is_multipart, self.fault, self.left_over = True, multipart.fault, multipart.left_over
         self.parts = list(self._parts_of(multipart, 0))
         # The mark spoils only the name of the first header.
         if self.file.mark and self.text.text.lower().startswith("content-type") and self.text is self.file:
@@ -198,7 +199,7 @@ def read(file: File, kind: str = "user-data", is_copy: bool = False) -> UserData
         from nodelint.models.bootstrap import karpenter
 
         karpenter.read(data, text)
-    elif text.text.lstrip().startswith(("{", "[")) and re.search(r'(?i)"user_?data"\s*:', text.text):
+    elif _is_launch_template(text):
         _read_launch_template(data, text)
     else:
         data.split(text)
@@ -223,9 +224,11 @@ def first_line(source: Source) -> Span:
 
 def is_node_config(source: Source) -> bool:
     """Whether the text sets out to be a NodeConfig, and is no script that writes one."""
-    starts_as_yaml = re.match(r"(?:\s|#(?!!)[^\n]*\n)*(?:---|\{|[\"']?\w+[\"']?:)", source.text)
-    named = re.search(r"""(?im)^[ \t{]{0,4}["']?(?:kind\W+NodeConfig\b|apiVersion\W+node\.eks\.aws/)""", source.text)
-    return bool(starts_as_yaml and named) and _kind_by_start(source) is None
+    first = re.search(r"(?m)^([ \t]*)(?!---)([^\s#].*)", source.text)
+    if first is None or _kind_by_start(source) or not re.match(r"\{|[\"']?\w+[\"']?:", first[2]):
+        return False
+    start = "" if first[2].startswith("{") else f"^{first[1]}"
+    return bool(re.search(rf"""(?im){start}["']?(?:kind\W+NodeConfig\b|apiVersion\W+node\.eks\.aws/)""", source.text))
 
 
 def _kind_by_start(source: Source) -> str | None:
@@ -233,11 +236,17 @@ def _kind_by_start(source: Source) -> str | None:
     return next((kind for prefix, kind in _BY_START.items() if start.startswith(prefix)), None)
 
 
+def _is_launch_template(text: Source) -> bool:
+    """JSON or YAML with the user data in one of its strings."""
+    is_own = _kind_by_start(text) or re.match(r"(?i)\s*(?:mime-version|content-type):", text.text)
+    return not is_own and bool(re.search(r"""(?im)(?:^[ \t-]*|")user_?data"?[ \t]*:""", text.text))
+
+
 def _read_launch_template(data: UserData, text: Source) -> None:
     try:
-        found = list(_user_data_in(json.parse(text)))
+        found = list(_user_data_in(yaml.parse_yaml_or_json(text)))
     except ParseError as error:
-        data.skip(error.span, f"not JSON: {error}")
+        data.skip(error.span, f"it does not parse: {error}")
         return
     if not found:
         data.skip(first_line(text), "its UserData is no plain string")
