@@ -210,7 +210,8 @@ def test_deprecated_flags_move_with_equal_settings(given):
     kept = "--node-ip=192.0.2.1 --event-burst=0 --pod-manifest-path=manifests --pods-per-core=3"
     node = given("kubeReserved:\n  cpu: 2m\n", f"{moved} {kept}", {"a.conf": "podsPerCore: 4\n"})
     before = effective(node)
-    assert "kubeadm" in str(node.check().one("kubelet-deprecated-flag")["fix"])
+    assert node.check().one("kubelet-deprecated-flag")["fix"]["lasting"] is False
     node.assert_fixes("kubelet-deprecated-flag", safe=False)
     assert effective(node) == before
+    assert "--container-runtime-endpoint" in node.read("/var/lib/kubelet/kubeadm-flags.env")
     assert node.read(EXTRA).partition("=")[2].strip() == f"{kept} --config-dir={FOLDER}"

@@ -18,6 +18,7 @@ FAULTS = [
     ("--node-labels=a=\u201cb\u201d", "", "1.31", "kubelet-invalid-label", "invalid label"),
     ("--node-labels=a=b c=d", "", "1.31", "kubelet-stray-argument", "c=d after --node-labels"),
     ("--max-pods=5--node-ip=192.0.2.1", "", "1.31", "kubelet-swallowed-flag", "exits"),
+    ("--hostname-override=\u201ca\u201d", "", "1.31", "kubelet-quoted-value", "quotes included"),
     ("--cloud-provider=aws", "", "1.27", "kubelet-cloud-provider", "aws"),
     ("--cloud-provider=gce", "", "1.29", "kubelet-cloud-provider", "disabled"),
     ("--node-ip=192.0.2.1,192.0.2.2", "", "1.31", "kubelet-invalid-setting", "node-ip"),
@@ -107,6 +108,21 @@ def test_near_miss_is_quiet(given, loud, flags, config, version):
 def test_a_misspelt_flag_hides_what_its_absence_would_cause(given, loud):
     node = given("cpuManagerPolicy: static\n", "--kube-reserve=cpu=1")
     assert loud(node).rules == {"kubelet-unknown-flag"}
+
+
+@pytest.mark.parametrize("text", ["_unknown_value_\n", "maxPods: 9\n_unknown_value_\n"])
+def test_a_config_that_is_a_placeholder_is_skipped(kubeadm, loud, text):
+    kubeadm.write("/var/lib/kubelet/config.yaml", text)
+    assert loud(kubeadm) == []
+    assert kubeadm.show("kubelet")["starts"] is None
+
+
+def test_a_link_to_the_drop_ins_is_not_entered(given, loud):
+    node = given(drop_ins={"a.conf": "maxPods: 9\n"})
+    node.link("/etc/link", "/etc/kubernetes/kubelet.conf.d")
+    node.write("/etc/default/kubelet", "KUBELET_EXTRA_ARGS=--config-dir=/etc/link\n")
+    assert loud(node).rules == {"kubelet-drop-in-ignored"}
+    assert node.show("kubelet")["settings"]["maxPods"]["value"] == 110
 
 
 def test_a_joined_node_needs_its_config(kubeadm, loud):

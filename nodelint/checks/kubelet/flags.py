@@ -143,7 +143,8 @@ def deprecated_flag(node: Node) -> Iterator[Finding]:
     """Flags set what belongs in the config file.
 
     They work, with a notice in the log, and a later release may remove them. A flag is left out where the file
-    cannot say the same: a zero that the file would turn into the default, or a field that a drop-in sets.
+    cannot say the same: a zero that the file would turn into the default, or a field that a drop-in sets. So is the
+    runtime endpoint that a bootstrapper passes.
 
     Fix safety: unsafe. The effective settings stay equal, but kubeadm writes config.yaml again at each upgrade, and
     other tools write their files at each boot, so the values must go into their source too.
@@ -151,23 +152,13 @@ def deprecated_flag(node: Node) -> Iterator[Finding]:
     Source: https://kubernetes.io/docs/tasks/administer-cluster/kubelet-config-file/
     """
     kubelet = node.kubelet
-    if flags := kubelet.editor.movable_flags():
+    if flags := kubelet.movable_flags:
         first, *others = (kubelet.arguments.uses_of(name)[-1].name_span for name in flags)
         named = ", ".join(f"--{name} ({kubelet.tables.flags[name]['field']})" for name in flags)
-        writer = node.bootstrap.generated(kubelet.files[0])
-        note = (
-            f"{writer.writer} writes {kubelet.files[0]} again: set these in {writer.durable_place} too"
-            if writer
-            else ""
-        )
         yield Finding(
-            f"deprecated in favour of the config file: {named}",
+            f"the kubelet has flags that are deprecated, and belong in its config file: {named}",
             "flags",
             first,
             related=[(span, "deprecated too") for span in others],
-            fix=fix(
-                f"move {'them' if others else 'it'} to {kubelet.files[0]}",
-                kubelet.editor.move_to_file(flags),
-                note=note,
-            ),
+            fix=fix(f"move them to {kubelet.files[0]}", kubelet.editor.move_to_file(flags)),
         )

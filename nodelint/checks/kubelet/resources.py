@@ -11,7 +11,7 @@ from nodelint.models.kubelet.flag_values import render
 from nodelint.models.node import Node
 
 
-@rule("kubelet-invalid-reservation", Severity.ERROR)
+@rule("kubelet-invalid-reservation", Severity.ERROR, hides=True)
 def invalid_reservation(node: Node) -> Iterator[Finding]:
     """kubeReserved or systemReserved has an unknown resource, or an amount that is no quantity or is too large.
 
@@ -29,7 +29,7 @@ def invalid_reservation(node: Node) -> Iterator[Finding]:
         yield refusal(node, problem)
 
 
-@rule("kubelet-invalid-eviction", Severity.ERROR)
+@rule("kubelet-invalid-eviction", Severity.ERROR, hides=True)
 def invalid_eviction(node: Node) -> Iterator[Finding]:
     """An eviction setting has an unknown signal or a bad amount, or a soft threshold has no grace period.
 

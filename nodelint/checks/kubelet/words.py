@@ -13,8 +13,11 @@ from nodelint.core.values import spell
 from nodelint.core.words import Word
 from nodelint.formats.pflag import Stray
 from nodelint.models.kubelet import strays
-from nodelint.models.kubelet.arguments import Swallowed
+from nodelint.models.kubelet.arguments import QUOTES, Swallowed
 from nodelint.models.node import Node
+
+# Other rules say what comes of any wrong value of these.
+_JUDGED_BY_VALUE = ("resolv-conf", "windows-priorityclass", "container-runtime-endpoint", "cgroup-driver")
 
 
 @rule("kubelet-flag-dashes", Severity.ERROR, hides=True)
@@ -51,7 +54,9 @@ def stray_argument(node: Node) -> Iterator[Finding]:
     arguments = node.kubelet.arguments
     for stray in capped(node, arguments.strays):
         word = stray.words[0]
-        if not arguments.behind_wrong_dashes(word) and not arguments.is_mangled(word):
+        # A lone backslash in a unit is a broken continuation, which has a rule of its own.
+        is_continuation = word.text == "\\" and not strays.variable_holding(node.kubelet.launch, word)
+        if not arguments.behind_wrong_dashes(word) and not arguments.is_mangled(word) and not is_continuation:
             why, remedy = _explain(node, stray)
             message = f"{why}, so the kubelet exits with: unknown command {spell(word.text)}"
             yield Finding(message, word.text, word.span, fix=remedy)
@@ -127,6 +132,29 @@ def swallowed_flag(node: Node) -> Iterator[Finding]:
                 swallowed.rest,
                 fix=fix(f"pass --{lost} as an argument of its own", _set_apart(swallowed)),
                 severity=Severity.ERROR if is_fatal else Severity.WARNING,
+            )
+
+
+@rule("kubelet-quoted-value", Severity.ERROR)
+def quoted_value(node: Node) -> Iterator[Finding]:
+    """A flag's value reaches the kubelet with its quotes on.
+
+    No shell reads a Windows service's command line, so single quotes stay; under systemd, curly or doubled quotes do.
+    The kubelet takes them as part of a path or a name. It is an error on Windows, and a warning elsewhere.
+
+    Source: https://kubernetes.io/docs/reference/command-line-tools-reference/kubelet/
+    """
+    arguments = node.kubelet.arguments
+    for use in capped(node, (use for use in arguments.uses if re.fullmatch(f"[{QUOTES}].*[{QUOTES}]", use.text))):
+        word = use.words[-1]
+        has_own_rule = use.name in _JUDGED_BY_VALUE or arguments.is_mangled(word) or _is_refused(node, word)
+        if use.value and use.value.kind == "string" and not has_own_rule:
+            yield Finding(
+                f"--{use.name} is {use.text}, quotes included, since no shell takes them off",
+                use.name,
+                use.value_span,
+                hint="remove the quotes",
+                severity=Severity.ERROR if node.is_windows else Severity.WARNING,
             )
 
 

@@ -126,10 +126,25 @@ class Kubelet:
         return losses.default_thresholds(self.config)
 
     @property
+    def movable_flags(self) -> list[str]:
+        """The deprecated flags that belong in the main file, and that it can take over."""
+        if self.config_files.main is None:
+            return []
+        staying = {loss.flag for loss in self.lost_to_flags}
+        # A bootstrapper passes the endpoint by flag since it differs between nodes, which share the file's source.
+        endpoint = self.flag("container-runtime-endpoint").span
+        if endpoint and endpoint.file and self.node.bootstrap.generated(endpoint.file.path):
+            staying.add("container-runtime-endpoint")
+        given = dict.fromkeys(use.name for use in self.arguments.uses)
+        return [name for name in given if name not in staying and self.editor.is_movable(name)]
+
+    @property
     def starts(self) -> bool | None:
         """Whether it logs `Started kubelet`, given a working runtime and real certificates; None if that is unknown."""
         if not self.present:
             return None
+        if self.launch.service and not self.node.is_windows and not self._unit_starts:
+            return False
         if self.tables.release.beyond_tables and (self.arguments.unknown or self._has_problem("unknown-gate")):
             return None
         if self.arguments.is_refused or self.config.wrong_types or self.problems:
@@ -147,6 +162,11 @@ class Kubelet:
 
     def set_flag(self, name: str, value: Any) -> list[Edit]:
         return self.editor.set_flag(name, value)
+
+    @property
+    def _unit_starts(self) -> bool:
+        unit = self.node.systemd.unit(self.launch.service)
+        return unit.can_start or not unit.exists
 
     def _has_problem(self, kind: str) -> bool:
         return any(problem.kind == kind for problem in self.problems)

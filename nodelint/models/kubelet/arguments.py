@@ -119,11 +119,7 @@ class Arguments(CommandLine):
         """Whether a span is part of a flag's value that is still in quotes."""
         word = self.word_at(place)
         value = "" if word is None else word.text.partition("=")[2] if word.text.startswith("--") else word.text
-        return value[:1] in tuple(QUOTES) and not (value[:1] == '"' and word in self._csv_words)
-
-    @cached_property
-    def _csv_words(self) -> set[Word]:
-        return {use.words[-1] for use in self.uses if self.tables.flags[use.name]["type"] == "strings" and use.value}
+        return value[:1] in tuple(QUOTES)
 
     def is_known(self, name: str) -> bool:
         return super().is_known(name) and name not in self.intended

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from nodelint.core.items import Item, Member, ParseError, merge
 from nodelint.core.source import File, Span
@@ -68,11 +69,7 @@ class Document:
 
     def __init__(self, file: File, schema: Type) -> None:
         self.file = file
-        self.syntax_error: ParseError | None = None
-        try:
-            self.root = _parse(file)
-        except ParseError as error:
-            self.root, self.syntax_error = Item.of(None), error
+        self.root, self.syntax_error = _parsed(file)
         self.decoder = KubernetesDecoder(merges_repeats=self.is_json)
         self.decoded = self.decoder.decode(self.root, schema) if self.root.kind == "mapping" else None
 
@@ -114,6 +111,15 @@ class Document:
                 is_index = item.kind == "list" and key.isdigit() and int(key) < len(item.items)
                 item = item.items[int(key)] if is_index else item.get(key)
         return item
+
+
+@lru_cache(maxsize=64)
+def _parsed(file: File) -> tuple[Item, ParseError | None]:
+    """Once for each file, however many versions and fixes are tried."""
+    try:
+        return _parse(file), None
+    except ParseError as error:
+        return Item.of(None), error
 
 
 def _parse(file: File) -> Item:

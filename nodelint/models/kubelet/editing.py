@@ -71,23 +71,20 @@ class Editor:
                 if member.key == key:
                     yield member, _remove_pair(use, members, index)
 
-    def movable_flags(self) -> dict[str, Any]:
-        """The deprecated flags that the main file can take over with equal effective settings, and their values."""
-        movable = {}
-        for use in self._arguments.uses if self._files.main and self._config.are_files_known else ():
-            entry = self._tables.flags[use.name]
-            field = entry.get("field", "")
-            if "deprecated" not in entry or field not in self._tables.leaves or use.name in movable:
-                continue
-            is_written = all(one.name_span.locate() for one in self._arguments.uses_of(use.name))
-            value = self._config.value(field)
-            is_shadowed = any(one.decoded and one.decoded.get(*field.split(".")) for one in self._files.drop_ins)
-            if value is not None and is_written and not is_shadowed and self._holds(field, value):
-                movable[use.name] = value
-        return movable
+    def is_movable(self, flag: str) -> bool:
+        """Whether the main file can take over a deprecated flag, with equal effective settings."""
+        entry = self._tables.flags[flag]
+        field = entry.get("field", "")
+        if "deprecated" not in entry or field not in self._tables.leaves or not self._config.are_files_known:
+            return False
+        is_written = all(use.name_span.locate() for use in self._arguments.uses_of(flag))
+        is_shadowed = any(one.decoded and one.decoded.get(*field.split(".")) for one in self._files.drop_ins)
+        value = self._config.value(field)
+        return is_written and not is_shadowed and value is not None and self._holds(field, value)
 
-    def move_to_file(self, flags: Mapping[str, Any]) -> list[Edit]:
-        values = {self._tables.flags[name]["field"]: value for name, value in flags.items()}
+    def move_to_file(self, flags: Sequence[str]) -> list[Edit]:
+        fields = (self._tables.flags[name]["field"] for name in flags)
+        values = {field: self._config.value(field) for field in fields}
         # In the file, and only there, the update frequency is also the default of the report frequency.
         if "nodeStatusUpdateFrequency" in values:
             values["nodeStatusReportFrequency"] = self._config.value("nodeStatusReportFrequency")

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from nodelint.core.source import File
+from nodelint.core.unknown import holds_unknown
 from nodelint.core.values import Setting
 from nodelint.models.kubelet.arguments import QUOTES, Arguments
 from nodelint.models.kubelet.documents import HEADER, Document
@@ -66,8 +68,7 @@ class ConfigFiles:
         if tree.is_folder(path):
             self._refuse("config", path, f"--config names {path}, which is a folder")
         elif tree.is_absolute(path) and (file := tree.require(path)):
-            self.main = Document(file, self._tables.schema)
-            self.problems += self._faults(self.main)
+            self.main = self._document(file, is_main=True)
         elif self._is_missing(path):
             self._refuse("config", path, f"--config names {path}, which does not exist")
         self.is_main_unseen = self.main is None or self.main.decoded is None
@@ -96,12 +97,22 @@ class ConfigFiles:
 
     def _read_drop_in(self, path: str) -> None:
         file = self._node.tree.read(path)
-        if file:
-            self.drop_ins.append(Document(file, self._tables.schema))
-            self.problems += self._faults(self.drop_ins[-1])
+        document = self._document(file, is_main=False) if file else None
+        if document:
+            self.drop_ins.append(document)
         elif self._node.missing(path) or self._node.tree.is_folder(path):
             self.problems.append(Problem("config", path, f"the drop-in {path} is a link that leads to no file", path))
-        self.are_drop_ins_unseen |= file is None or self.drop_ins[-1].syntax_error is not None
+        self.are_drop_ins_unseen |= document is None or document.syntax_error is not None
+
+    def _document(self, file: File, is_main: bool) -> Document | None:
+        """None where a placeholder stands for so much that the rest makes no config."""
+        document = Document(file, self._tables.schema)
+        faults = list(self._faults(document, is_main))
+        if faults and holds_unknown(file.text):
+            self._node.skip(file.name, "the kubelet reads it, but too little of its text is known")
+            return None
+        self.problems += faults
+        return document
 
     def _is_missing(self, path: str) -> bool:
         node = self._node
@@ -115,8 +126,8 @@ class ConfigFiles:
         if self._arguments.is_known(flag):
             self.problems.append(Problem(flag, subject, reason, Setting.of(self._arguments.item(flag)).span))
 
-    def _faults(self, document: Document) -> Iterator[Problem]:
-        name, root, is_main = document.file.name, document.root, document is self.main
+    def _faults(self, document: Document, is_main: bool) -> Iterator[Problem]:
+        name, root = document.file.name, document.root
         if error := document.syntax_error:
             language = "JSON" if document.is_json else "YAML"
             yield Problem("config", name, f"{name} cannot be parsed as {language}: {error}", error.span)

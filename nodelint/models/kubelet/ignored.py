@@ -49,7 +49,11 @@ def _applies_anyway(kubelet: Kubelet, unknown: UnknownKey) -> bool:
 
 
 def _walk(item: Item) -> Iterator[Item]:
-    yield item
+    """An item, what it overrode, and what is in it."""
+    earlier: Item | None = item
+    while earlier:
+        yield earlier
+        earlier = earlier.overrode
     for inner in (*item.items, *(member.value for member in item.members)):
         yield from _walk(inner)
 

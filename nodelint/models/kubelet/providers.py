@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from nodelint.core.findings import Where
 from nodelint.core.items import Item
+from nodelint.core.unknown import holds_unknown
+from nodelint.core.values import Setting
 from nodelint.formats.decode import Type, describe
 from nodelint.models.kubelet.documents import Document
 from nodelint.models.kubelet.files import is_missing
@@ -37,8 +39,32 @@ def problems(kubelet: Kubelet) -> Iterator[Problem]:
             yield _problem(name, f"credential providers are configured without --{name}", other.span)
         elif setting.value and is_missing(node, setting.value):
             yield _problem(name, f"--{name} names {setting}, which does not exist", setting.span)
+    if config.value:
+        paths = _config_paths(kubelet, config.value)
+        if not paths and node.tree.is_folder(config.value):
+            yield _problem(CONFIG_FLAG, f"--{CONFIG_FLAG} names {config}, a folder that gives no config", config.span)
+        yield from _providers(kubelet, paths, folder)
+
+
+def _problem(subject: str, reason: str, at: Where) -> Problem:
+    return Problem("provider", subject, reason, at)
+
+
+def _config_paths(kubelet: Kubelet, path: str) -> list[str]:
+    tree = kubelet.node.tree
+    if tree.is_folder(path) and kubelet.tables.has("providers-may-be-a-folder"):
+        return [f"{path}/{name}" for name in tree.names(path) if name.endswith((".json", ".yaml", ".yml"))]
+    return [path] if tree.is_file(path) else []
+
+
+def _providers(kubelet: Kubelet, paths: list[str], folder: Setting) -> Iterator[Problem]:
+    fields: Type = {**_PROVIDER, **({"tokenAttributes": "any"} if _TOKEN_GATE in kubelet.tables.gates else {})}
     names: set[str] = set()
-    for document in _documents(kubelet, config.value) if config.value else ():
+    for file in filter(None, map(kubelet.node.tree.read, paths)):
+        if holds_unknown(file.text):
+            kubelet.node.skip(file.name, "a credential provider config that is not fully known is not checked")
+            continue
+        document = Document(file, {"apiVersion": "string", "kind": "string", "providers": [fields]})
         faults = list(_file_faults(kubelet, document))
         yield from faults[:1]
         providers = document.decoded.get("providers") if document.decoded and not faults else None
@@ -47,23 +73,7 @@ def problems(kubelet: Kubelet) -> Iterator[Problem]:
             fault = "is listed twice" if name in names else _provider_fault(kubelet, provider, name, folder.value)
             names.add(name)
             if fault:
-                yield _problem(name, f"the credential provider {name} {fault}", provider.span)._replace(
-                    related=[folder.span]
-                )
-
-
-def _problem(subject: str, reason: str, at: Where) -> Problem:
-    return Problem("provider", subject, reason, at)
-
-
-def _documents(kubelet: Kubelet, path: str) -> Iterator[Document]:
-    tree = kubelet.node.tree
-    paths = [path]
-    if tree.is_folder(path) and kubelet.tables.has("providers-may-be-a-folder"):
-        paths = [f"{path}/{name}" for name in tree.names(path) if name.endswith((".json", ".yaml", ".yml"))]
-    provider: Type = {**_PROVIDER, **({"tokenAttributes": "any"} if _TOKEN_GATE in kubelet.tables.gates else {})}
-    for file in filter(None, map(tree.read, filter(tree.is_file, paths))):
-        yield Document(file, {"apiVersion": "string", "kind": "string", "providers": [provider]})
+                yield Problem("provider", name, f"the credential provider {name} {fault}", provider.span, [folder.span])
 
 
 def _file_faults(kubelet: Kubelet, document: Document) -> Iterator[Problem]:
@@ -108,4 +118,6 @@ def _program_fault(kubelet: Kubelet, program: str) -> str:
     if node.missing(program) and (not node.is_windows or node.missing(f"{program}.exe")):
         return f"has no program: {program} does not exist"
     is_plain_file = node.tree.is_file(program) and not node.tree.is_executable(program)
-    return f"has no program: {program} is not executable" if is_plain_file else ""
+    is_refused = is_plain_file and kubelet.tables.has("providers-must-be-executable")
+    is_refused = is_refused and not node.systemd.may_change_mode(program)
+    return f"has no program: {program} is not executable" if is_refused else ""
