@@ -74,7 +74,9 @@ class _Witness:
 
     def judge(self, cause: Cause, problems: list[Problem]) -> Judged:
         own = [one for one in self._findings if self._bears_on(one, cause)]
-        if sure := [finding for finding in own if finding.severity > Severity.INFO]:
+        # The log shows that a file which is harmless by itself is this very sandbox's trouble.
+        sandboxes = [problem.sandbox for problem in problems if problem.sandbox]
+        if sure := [one for one in own if one.severity > Severity.INFO or any(it in one.message for it in sandboxes)]:
             return Judged(cause, CONFIRMED, _named_in(sure, [problem.example for problem in problems]) or sure)
         return Judged(cause, RULED_OUT if not own and self._would_show(cause) else POSSIBLE, own)
 

@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="LOG",
         help="a file, - for stdin, or an error's text in quotes (default: the node's journal of this boot)",
     )
-    target.add_node_options(parser, files=False)
+    target.add_node_options(parser)
     parser.add_argument("--no-node", action="store_true", help="confirm nothing: the log is another machine's")
     parser.add_argument("--format", choices=["text", "json"], default="text", help="the form of the report")
 
@@ -57,7 +57,7 @@ def _node(arguments: argparse.Namespace) -> tuple[Node | None, str]:
     """The node to confirm causes on, or why there is none."""
     if arguments.no_node:
         return None, "--no-node was given"
-    if arguments.root is not None or arguments.image:
+    if arguments.root is not None or arguments.image or arguments.files:
         return target.open_node(arguments), ""
     try:
         node = target.open_node(arguments)

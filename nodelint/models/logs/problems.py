@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import OrderedDict
+from functools import cache
 from typing import TypeVar
 
 from nodelint.formats.logs import Record
@@ -13,11 +14,13 @@ MOST_PROBLEMS = 1_000  # of one signature
 _REMEMBERED = 10_000
 _EXAMPLE_LENGTH = 2_000
 _NAME = r"[a-z0-9][a-z0-9.-]{0,252}"
+# Each starts with plain text, which the search skips ahead to.
 _POD_FORMS = (
-    rf'\b(?:pod|object)"?[=:]"(?P<namespace>{_NAME})/(?P<name>{_NAME})"',
-    rf'\b[Nn]ame:"?(?P<name>{_NAME})"?[, ] ?[Uu]id:[^, ]{{0,99}}[, ] ?[Nn]amespace:"?(?P<namespace>{_NAME})',
+    rf'pod"?[=:]"(?P<namespace>{_NAME})/(?P<name>{_NAME})"',
+    rf'object"?[=:]"(?P<namespace>{_NAME})/(?P<name>{_NAME})"',
+    rf'ame:"?(?P<name>{_NAME})"?[, ] ?[Uu]id:[^, ]{{0,99}}[, ] ?[Nn]amespace:"?(?P<namespace>{_NAME})',
     rf'"pod":\{{"name":"(?P<name>{_NAME})","namespace":"(?P<namespace>{_NAME})"',
-    rf'"(?P<name>{_NAME})_(?P<namespace>{_NAME})\([0-9a-f-]+\)"',
+    rf' \(?"(?P<name>{_NAME})_(?P<namespace>{_NAME})\([0-9a-f-]+\)"',
     rf"^(?:(?P<namespace>{_NAME}) +)?\S+ +(?:Warning|Normal) +\w+ +pod/(?P<name>{_NAME})",
 )
 
@@ -95,10 +98,15 @@ def remember(memory: OrderedDict[Key, Value], key: Key, value: Value) -> None:
 def pod_in(text: str) -> str:
     """The pod that a line is about, as `namespace/name` where the line has both."""
     text = text.replace("\\", "")
-    for form in _POD_FORMS:
-        if match := re.search(form, text):
+    for form in _pod_forms():
+        if match := form.search(text):
             return "/".join(filter(None, (match["namespace"], match["name"])))
     return ""
+
+
+@cache
+def _pod_forms() -> list[re.Pattern[str]]:
+    return [re.compile(form) for form in _POD_FORMS]
 
 
 def sandbox_in(text: str) -> str:

@@ -87,8 +87,9 @@ def _plain(text: str) -> bytes:
     return text.encode(errors="replace").lower().replace(b"\\", b"")
 
 
-def _shape(plain: bytes) -> bytes:
-    return plain.translate(None, b"0123456789abcdef")
+def _shape(plain: bytes) -> str:
+    """As text, since `in` is several times faster there."""
+    return plain.translate(None, b"0123456789abcdef").decode("latin-1")
 
 
 def _holds(line: bytes, parts: list[bytes]) -> bool:
