@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from nodelint.core.draft import Draft
 from nodelint.core.edits import Edit, Manual, Splice
@@ -13,6 +13,7 @@ from nodelint.core.items import Item
 from nodelint.core.source import Source, Span
 from nodelint.formats import toml
 from nodelint.formats.toml import Section, dotted
+from nodelint.formats.toml_lines import Text, comments_above, cut, indent_of, remove_entry, remove_line
 from nodelint.formats.toml_syntax import Inline, Pair, Path, quote
 
 # Each step parses the text again, so a bound on their sum keeps the work linear.
@@ -60,25 +61,6 @@ def set_value(source: Source, path: Sequence[str], value: Any) -> list[Edit]:
     return editor.edits()
 
 
-def remove_entry(span: Span) -> Splice:
-    """Remove an item of an array or a pair of an inline table, with one comma."""
-    source, start, end = span
-    if after := re.compile(r"[ \t]*,[ \t]*").match(source.text, end):
-        return _remove_line(source.span(start, after.end()))
-    before = source.text[span.lines().start : start].rstrip(" \t")
-    return (
-        Splice(source.span(span.lines().start + len(before) - 1, end), "") if before[-1:] == "," else _remove_line(span)
-    )
-
-
-class _Text(NamedTuple):
-    """A value as written, with the comments that go where it goes."""
-
-    value: str
-    above: str = ""
-    beside: str = ""
-
-
 class Editor:
     """Makes any number of changes, each on the result of the last. Raises Unwritable for one that it cannot make."""
 
@@ -105,7 +87,8 @@ class Editor:
     def apply(self, *splices: Splice) -> None:
         if self._budget < 0:
             raise Unwritable("the file is too large for so many changes")
-        self._draft.apply(splices)
+        if splices:
+            self._draft.apply(splices)
         self._budget -= len(self.source.text)
 
     def set(self, path: Path, value: Any) -> None:
@@ -115,20 +98,22 @@ class Editor:
             for key, inner in value.items():
                 self.set((*path, key), inner)
         elif item is None:
-            self._put(path, _Text(render(value, self._mark)))
+            self._put({path: Text(render(value, self._mark))})
         elif _is_written_as_value(item) and item.span:
             self.apply(Splice(item.span, render(value, item.style if item.kind == "string" else self._mark)))
         elif value != {}:
             raise Unwritable(f"{dotted(path)} is a table")
 
-    def remove(self, path: Path) -> None:
-        """Remove a key or a table with all below it. Comments stay."""
-        headers = [s.header.span for s in self.document.sections if s.header and _is_under(s.path, path)]
-        pairs = [pair.span for _, pair, is_inline in self._pairs_under(path) if not is_inline]
-        if headers or pairs:
-            self.apply(*map(_remove_line, headers + pairs))
-        while found := next(self._pairs_under(path), None):
-            self.apply(remove_entry(found[1].span))
+    def remove(self, *paths: Path) -> None:
+        """Remove keys or tables with all below them. Comments stay."""
+        spans = [pair.span for path in paths for _, pair, is_inline in self._pairs_under(path) if not is_inline]
+        headers = [section.header for section in self.document.sections if section.header]
+        self.apply(
+            *map(remove_line, spans + [one.span for path in paths for one in headers if _is_under(one.keys, path)])
+        )
+        for path in paths:
+            while found := next(self._pairs_under(path), None):
+                self.apply(remove_entry(found[1].span))
 
     def move(self, old: Path, new: Path) -> None:
         """Move a key or a table, with its comments. It merges with what is there, unless a value conflicts."""
@@ -145,10 +130,21 @@ class Editor:
             if target is None and not self._inline_above(new):
                 self._rename_headers(old, new)
             rest = self.get(old)
-            for member in rest.members if rest else ():
-                self.move((*old, member.key), (*new, member.key))
-            if not _is_under(new, old):
+            self.move_all({(*old, member.key): (*new, member.key) for member in (rest.members if rest else ())})
+            if rest and not _is_under(new, old):
                 self.remove(old)
+
+    def move_all(self, moves: dict[Path, Path]) -> None:
+        """Move in this order, but for the plain keys, which go first and in one step."""
+        plain = {
+            pair.span: moves[path]
+            for path, pair, is_inline in self._pairs()
+            if moves.get(path, path) != path and not is_inline and self.get(moves[path]) is None
+        }
+        if len(plain) > 1:
+            self._move_lines(plain)
+        for old, new in moves.items():
+            self.move(old, new)
 
     def merge_repeats(self) -> None:
         """Join the tables that are defined twice, and drop the keys that repeat a value."""
@@ -156,13 +152,12 @@ class Editor:
         for pair in (pair for section in self.document.sections for pair in section.pairs if pair.span in repeats):
             if not _equal(toml.value_of(pair), self.get(repeats[pair.span])):
                 raise Unwritable(f"{dotted(repeats[pair.span])} has two values")
-        self.apply(*map(_remove_line, repeats))
+        self.apply(*map(remove_line, repeats))
         headers = {oddity.span for oddity in self.document.oddities if oddity.kind.endswith("-table")}
         sections = [section for section in self.document.sections if section.header and section.header.span in headers]
-        cuts = [(section.path + pair.keys, *_cut(pair)) for section in sections for pair in section.pairs]
-        self.apply(*(_remove_line(s.header.span) for s in sections if s.header), *(splice for _, splice, _ in cuts))
-        for path, _, text in cuts:
-            self._put(path, text)
+        cuts = [(section.path + pair.keys, *cut(pair)) for section in sections for pair in section.pairs]
+        self.apply(*(remove_line(s.header.span) for s in sections if s.header), *(splice for _, splice, _ in cuts))
+        self._put({path: text for path, _, text in cuts})
 
     def _pairs(self) -> Iterator[tuple[Path, Pair, bool]]:
         """Each pair with its whole path, and whether it stands in an inline table. Outer pairs come first."""
@@ -200,72 +195,89 @@ class Editor:
     def _move_pair(self, old: Path, new: Path) -> None:
         _, pair, is_inline = next(self._pairs_under(old))
         rename = Splice(pair.key_spans[-1], dotted(new[-1:], self._mark))
+        header = next((s.header for s in self.document.sections if s.pairs == [pair] and len(pair.keys) == 1), None)
         if old[:-1] == new[:-1]:
             self.apply(rename)
         elif is_inline:
             self.apply(remove_entry(pair.span))
-            self._put(new, _cut(pair)[1]._replace(above="", beside=""))
+            self._put({new: Text(cut(pair)[1].value)})
+        elif header and new[:-1] and self.get(new[:-1]) is None and not self._inline_above(new):
+            self.apply(Splice(header.span, f"[{dotted(new[:-1], self._mark)}]"), rename)
         else:
-            header = next((s.header for s in self.document.sections if s.pairs == [pair] and len(pair.keys) == 1), None)
-            if header and new[:-1] and self.get(new[:-1]) is None and not self._inline_above(new):
-                self.apply(Splice(header.span, f"[{dotted(new[:-1], self._mark)}]"), rename)
-                return
-            removal, text = _cut(pair)
-            self.apply(removal, *([_remove_line(header.span)] if header and not header.is_array else []))
-            self._put(new, text)
+            self._move_lines({pair.span: new})
 
-    def _put(self, path: Path, text: _Text) -> None:
-        inline = self._inline_above(path)
-        if inline:
-            self._put_inline(inline[1], f"{dotted(path[len(inline[0]) :], self._mark)} = {text.value}", text)
-            return
-        parent = path[:-1]
-        for section in self.document.sections:
-            depth = len(section.path)
-            if _is_under(parent, section.path):
-                peers = [pair for pair in section.pairs if _is_under(section.path + pair.keys[:-1], parent)]
-                if peers or section.path == parent:
-                    self._put_in_section(section, peers, path[depth:], text)
-                    return
-        self._put_in_new_section(path, text)
+    def _move_lines(self, targets: dict[Span, Path]) -> None:
+        """Move pairs that have lines of their own. A header goes with the last of its pairs."""
+        splices, texts = [], {}
+        for header, pairs in self.document.sections:
+            moving = [pair for pair in pairs if pair.span in targets]
+            for pair in moving:
+                removal, texts[targets[pair.span]] = cut(pair)
+                splices.append(removal)
+            if header and not header.is_array and moving and moving == pairs:
+                splices.append(remove_line(header.span))
+        self.apply(*splices)
+        self._put(texts)
 
-    def _put_inline(self, table: Item, pair: str, text: _Text) -> None:
-        assert table.span
-        inside = next(found[1].value for found in self._pairs() if found[1].value.span == table.span)
-        entries = inside.entries if isinstance(inside, Inline) else []
-        last = entries[-1].span if entries else None
-        comments = text.above + (text.beside.strip() + self._newline if text.beside else "")
+    def _put(self, texts: dict[Path, Text]) -> None:
+        by_table: dict[Path, dict[Path, Text]] = {}
+        for path, text in texts.items():
+            by_table.setdefault(path[:-1], {})[path] = text
+        for table, own in by_table.items():
+            if inline := self._inline_above(next(iter(own))):
+                self._put_inline(*inline, own)
+            elif found := self._section_for(table):
+                self._put_in_section(*found, own)
+            else:
+                self._put_in_new_section(table, own)
+
+    def _section_for(self, table: Path) -> tuple[Section, list[Pair]] | None:
+        """The section in which a table's keys are written, with those that it has."""
+        for section in (one for one in self.document.sections if _is_under(table, one.path)):
+            peers = [pair for pair in section.pairs if _is_under(section.path + pair.keys[:-1], table)]
+            if peers or section.path == table:
+                return section, peers
+        return None
+
+    def _put_inline(self, path: Path, table: Item, texts: dict[Path, Text]) -> None:
+        inside = next(pair.value for _, pair, _ in self._pairs() if pair.value.span == table.span)
+        assert isinstance(inside, Inline)
+        last = inside.entries[-1].span if inside.entries else None
+        pairs = ", ".join(f"{dotted(key[len(path) :], self._mark)} = {text.value}" for key, text in texts.items())
+        comments = (text.above + (text.beside.strip() + self._newline) * bool(text.beside) for text in texts.values())
         self.apply(
-            Splice(table.span.lines().before, comments),
-            Splice(last.after, f", {pair}") if last else Splice(table.span.sub(1, 1), f" {pair} "),
+            Splice(inside.span.lines().before, "".join(comments)),
+            Splice(last.after, f", {pairs}") if last else Splice(inside.span.sub(1, 1), f" {pairs} "),
         )
 
-    def _put_in_section(self, section: Section, peers: list[Pair], keys: Path, text: _Text) -> None:
-        if keys == ("version",) and peers:
-            place, indent = _comments_above(peers[0].span).before, _indent(peers[0].span)
+    def _put_in_section(self, section: Section, peers: list[Pair], texts: dict[Path, Text]) -> None:
+        if ("version",) in texts and peers:
+            place, indent = comments_above(peers[0].span).before, indent_of(peers[0].span)
         elif peers:
-            place, indent = peers[-1].span.lines().after, _indent(peers[-1].span)
+            place, indent = peers[-1].span.lines().after, indent_of(peers[-1].span)
         elif section.header:
-            place, indent = section.header.span.lines().after, _indent(section.header.span) + self._pair_indent()
+            place, indent = section.header.span.lines().after, indent_of(section.header.span) + self._pair_indent()
         else:
             place, indent = self._end_of(0), ""
-        self._insert(place, self._line(indent, keys, text))
+        self._insert(place, self._lines(indent, section.path, texts))
 
-    def _put_in_new_section(self, path: Path, text: _Text) -> None:
-        sections, table = self.document.sections, path[:-1]
+    def _put_in_new_section(self, table: Path, texts: dict[Path, Text]) -> None:
+        sections = self.document.sections
         index = max(range(len(sections)), key=lambda index: (_shared_length(sections[index].path, table), index))
-        neighbour = sections[index].header
-        indent = ""
+        neighbour, indent = sections[index].header, ""
         if neighbour and _shared_length(neighbour.keys, table):
             # Where headers are indented by their depth, the new one is too.
-            step = _indent(neighbour.span)[: len(_indent(neighbour.span)) // max(1, len(neighbour.keys) - 1)]
+            step = indent_of(neighbour.span)[: len(indent_of(neighbour.span)) // max(1, len(neighbour.keys) - 1)]
             indent = step * (len(table) - 1)
         is_spaced = re.search(r"\n\r?\n[ \t]*[\[#]", self.source.text) or (len(sections) == 1 and self.source.text)
         header = f"{self._newline if is_spaced else ''}{indent}[{dotted(table, self._mark)}]{self._newline}"
-        self._insert(self._end_of(index), header + self._line(indent + self._pair_indent(), path[-1:], text))
+        self._insert(self._end_of(index), header + self._lines(indent + self._pair_indent(), table, texts))
 
-    def _line(self, indent: str, keys: Path, text: _Text) -> str:
-        return f"{text.above}{indent}{dotted(keys, self._mark)} = {text.value}{text.beside}{self._newline}"
+    def _lines(self, indent: str, table: Path, texts: dict[Path, Text]) -> str:
+        return "".join(
+            f"{text.above}{indent}{dotted(path[len(table) :], self._mark)} = {text.value}{text.beside}{self._newline}"
+            for path, text in texts.items()
+        )
 
     def _insert(self, place: Span, lines: str) -> None:
         if place.start and self.source.text[place.start - 1] != "\n":
@@ -277,7 +289,7 @@ class Editor:
         following = self.document.sections[index + 1 : index + 2]
         if not following or not following[0].header:
             return self.source.span().after
-        limit = _comments_above(following[0].header.span).start
+        limit = comments_above(following[0].header.span).start
         end = len(self.source.text[:limit].rstrip())
         return self.source.span(end, end).lines().after if end else self.source.span(0, 0)
 
@@ -285,7 +297,7 @@ class Editor:
         """How much deeper than its header a pair stands in this file."""
         for header, pairs in self.document.sections:
             if header and pairs:
-                return _indent(pairs[0].span)[len(_indent(header.span)) :]
+                return indent_of(pairs[0].span)[len(indent_of(header.span)) :]
         return "  "
 
 
@@ -303,37 +315,3 @@ def _is_written_as_value(item: Item) -> bool:
 
 def _equal(one: Item, other: Item | None) -> bool:
     return other is not None and one.kind == other.kind and one.plain() == other.plain()
-
-
-def _indent(span: Span) -> str:
-    line = span.before.lines().text
-    return line[: len(line) - len(line.lstrip(" \t"))]
-
-
-def _comments_above(span: Span) -> Span:
-    """The comment lines that stand right above a statement, and are indented as it is."""
-    source, end, prefix = span.source, span.lines().start, _indent(span) + "#"
-    start = end
-    while start and source.text.startswith(prefix, previous := source.text.rfind("\n", 0, start - 1) + 1):
-        start = previous
-    # Comments at the very top are about the file.
-    return source.span(start or end, end)
-
-
-def _remove_line(span: Span) -> Splice:
-    """Remove a span, and its line if nothing else is on it."""
-    line, text = span.lines(), span.source.text
-    rest = text[span.end : line.end]
-    if text[line.start : span.start].strip() or rest.strip():
-        return Splice(span._replace(end=line.end - len(rest.lstrip(" \t"))) if rest.lstrip()[:1] == "#" else span, "")
-    return Splice(line, "")
-
-
-def _cut(pair: Pair) -> tuple[Splice, _Text]:
-    """The removal of a pair together with its comments, and its text."""
-    assert pair.value.span
-    line, text = pair.span.lines(), pair.span.source.text
-    if text[line.start : pair.span.start].strip():
-        return _remove_line(pair.span), _Text(pair.value.span.text)
-    above = _comments_above(pair.span)
-    return Splice(above.to(line), ""), _Text(pair.value.span.text, above.text, text[pair.span.end : line.end].rstrip())

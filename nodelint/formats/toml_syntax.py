@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, NamedTuple, Union
 
 from nodelint.core import limits
@@ -38,6 +39,7 @@ ODDITIES = {
 
 _STRING = r'''(?s)"""(?:[^"\\]|\\.|"{1,2}(?!"))*"{3,5}|\'\'\'.*?\'{3,5}|"[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^']*\''''
 _WINDOWS_FOLDER = r'"[A-Za-z]:\\[^"\n]*\\"(?=[ \t]*(?:#[^"\n]*)?\r?(?:\n|\Z))'
+_KEY = r"""[ \t]*([A-Za-z0-9_-]+|"[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\n]*')[ \t]*(\.)?"""
 _ESCAPE = r"(?s)\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|x[0-9a-fA-F]{2}|[ \t]*\r?\n\s*|.)"
 
 
@@ -90,7 +92,6 @@ class Scanner:
         self._source = source
         self._text = source.text
         self._at = 0
-        self._patterns: dict[str, re.Pattern[str]] = {}
 
     def statements(self) -> Iterator[Header | Pair]:
         self._skip_lines()
@@ -102,14 +103,15 @@ class Scanner:
                     raise self._error(f"the line goes on after the value of {statement.keys[-1]}")
                 self.oddities.append(Oddity("after-header", statement.span.to(self._source.span(self._at, self._at))))
 
+    def _match(self, pattern: str) -> re.Match[str] | None:
+        match = _compiled(pattern).match(self._text, self._at)
+        if match:
+            self._at = match.end()
+        return match
+
     def _take(self, pattern: str) -> Span | None:
-        if pattern not in self._patterns:
-            self._patterns[pattern] = re.compile(pattern)
-        match = self._patterns[pattern].match(self._text, self._at)
-        if match is None:
-            return None
-        self._at = match.end()
-        return Span(self._source, match.start(), self._at)
+        match = self._match(pattern)
+        return Span(self._source, *match.span()) if match else None
 
     def _expect(self, pattern: str, complaint: str) -> Span:
         span = self._take(pattern)
@@ -126,6 +128,8 @@ class Scanner:
 
     def _skip_lines(self) -> bool:
         """Pass blanks, comments and line ends; whether there was a line end."""
+        if self._match(r"\r?\n[ \t\n]*(?![ \t\r\n#])"):
+            return True
         span = self._expect(r"(?:[ \t\r\n]+|#[^\n]*)*", "")
         self._note_stray_bytes(span)
         return "\n" in span.text or "\r" in span.text
@@ -139,24 +143,23 @@ class Scanner:
     def _header(self) -> Header:
         opening = self._expect(r"\[\[?", "")
         keys, spans = self._key()
-        closing = self._expect(
-            r"[ \t]*" + r"\]" * len(opening.text), "a table header lacks its ], or a name its quotes"
-        )
+        closing = self._expect(r"\]" * len(opening.text), "a table header lacks its ], or a name its quotes")
         return Header(keys, spans, opening.to(closing), opening.text == "[[")
 
     def _key(self) -> tuple[Path, list[Span]]:
         keys, spans = [], []
-        while not spans or self._take(r"[ \t]*\."):
-            self._take(r"[ \t]*")
-            span = self._expect(r"""[A-Za-z0-9_-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'""", "a key was expected")
-            keys.append(self._unquote(span) if span.text[0] in "\"'" else span.text)
-            spans.append(span)
+        while match := self._match(_KEY):
+            spans.append(Span(self._source, *match.span(1)))
+            keys.append(self._unquote(spans[-1]) if match[1][0] in "\"'" else match[1])
+            if not match[2]:
+                return tuple(keys), spans
             self._check_depth(len(keys))
-        return tuple(keys), spans
+        raise self._error("a key was expected")
 
     def _pair(self, depth: int) -> Pair:
         keys, spans = self._key()
-        self._expect(r"[ \t]*=[ \t]*", f"= was expected after the key {keys[-1]}")
+        if not self._match(r"=[ \t]*"):
+            raise self._error(f"= was expected after the key {keys[-1]}")
         value = self._value(depth + len(keys))
         return Pair(keys, spans, self._source.span(spans[0].start, self._at), value)
 
@@ -227,6 +230,11 @@ class Scanner:
         self.oddities += [Oddity(kind, span) for kind in sorted(kinds)]
         # An escape that no parser knows shows that the writer meant backslashes.
         return body if "escape-unknown" in kinds else re.sub(_ESCAPE, lambda match: _unescape(match[0]), body)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern)
 
 
 def _escape_kind(escape: str, is_long: bool) -> str:

@@ -4,10 +4,13 @@ NODELINT_SAMPLES sets the number of configs for each release.
 """
 
 import shutil
+from functools import cache
 
 import pytest
 import tomli
 
+from nodelint.checks.run import Analysis
+from nodelint.core.findings import Severity
 from nodelint.formats.go_values import duration
 from nodelint.formats.toml import dotted
 from tests.real import containerd_configs, programs
@@ -20,11 +23,13 @@ CONFIG = "/etc/containerd/config.toml"
 NOT_AS_DUMPED = ("version", "imports", "disabled_plugins", "required_plugins", "unpack_config", "platforms")
 
 
+@cache
 def package(minor):
     programs.apt_install("curl")
     return programs.debian_packages(SUITES[minor], "containerd")
 
 
+@cache
 def version_of(folder):
     return programs.run(folder / "usr/bin/containerd", "--version").split()[2].split("~")[0].split("+")[0]
 
@@ -64,14 +69,15 @@ def is_same(predicted, dumped):
 
 
 def assert_agrees(node, seen):
-    shown, findings = node.show("containerd"), node.check()
-    assert shown["starts"] == seen["starts"], (seen.get("log"), [finding["message"] for finding in findings.loud])
-    if not seen["starts"]:
-        assert any(finding["severity"] == "error" for finding in findings), seen["log"]
-        return
+    """Also that an error is reported for a daemon that does not start, and a fault for just the runtimes that fail."""
     model = node.model().containerd
+    findings = [finding for finding in Analysis(model.node).findings if finding.severity > Severity.INFO]
+    assert model.starts == seen["starts"], (seen.get("log"), [finding.message for finding in findings])
+    if not seen["starts"]:
+        assert any(finding.severity == Severity.ERROR for finding in findings), seen["log"]
+        return
     settings = {name: setting.value for name, setting in model.settings.items()}
-    faulty = " ".join(finding["message"] for finding in findings.loud if "cgroup driver" not in finding["message"])
+    faulty = " ".join(finding.message for finding in findings if not finding.rule.startswith("cgroup-driver"))
     for name, value in seen["settings"].items():
         if name.endswith(".reaches_runc"):
             is_reported = f"runtime {name.split('.')[1]}" in faulty
@@ -100,8 +106,7 @@ def test_predicts_and_mends(tmp_path, minor, number, record_property):
     if node.snapshot() != original:
         after = start(node, minor, sample.args)
         assert_agrees(node, {**after, "has_flags": bool(sample.args)})
-        is_clean = not any(finding["severity"] == "error" for finding in node.check())
-        assert after["starts"] or not (before["starts"] or is_clean)
+        assert after["starts"] or not before["starts"]
         record_property("started after a fix", after["starts"])
 
 

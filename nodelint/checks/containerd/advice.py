@@ -41,7 +41,6 @@ def old_config_version(node: Node) -> Iterator[Finding]:
             subject="version",
             at=place(node, line and line.span),
             fix=fix,
-            hint="" if fix else "a migration would change what takes effect: mend the ignored settings first",
         )
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from nodelint.checks.containerd.wording import MOST_FIXES, daemon, offer, place, refusals, short
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Fix, Severity, Where
+from nodelint.core.items import Item
 from nodelint.core.values import UNKNOWN, Setting
 from nodelint.formats.toml import dotted
 from nodelint.models.containerd.changes import Change
@@ -15,7 +16,7 @@ from nodelint.models.containerd.runtimes import Runtime
 from nodelint.models.node import Node
 
 if TYPE_CHECKING:
-    from nodelint.models.containerd.ignored import Ignored, Lost
+    from nodelint.models.containerd.ignored import Ignored
 
 _RECREATE = "pods that exist keep their old cgroups, and must be re-created"
 _DRAIN = f"drain the node first: {_RECREATE}"
@@ -55,13 +56,10 @@ def _overriding(node: Node) -> Runtime | None:
     return node.containerd.reporting_runtime if is_chosen and reported.known and reported.value != own.value else None
 
 
-def _stray(node: Node, runtime: Runtime) -> tuple[Ignored, Lost] | None:
+def _stray(node: Node, runtime: Runtime) -> tuple[Ignored, Item] | None:
     """A `SystemdCgroup = true` that was meant for this runtime, and has no effect."""
-    path = (*runtime.path, "options", "SystemdCgroup")
-    found = ((ignored, lost) for ignored in node.containerd.ignored for lost in ignored.values if lost.meant == path)
-    return (
-        next((one for one in found if one[1].item.scalar is True), None) if not runtime.systemd_cgroup.value else None
-    )
+    ignored, item = node.containerd.lost.get((*runtime.path, "options", "SystemdCgroup"), (None, None))
+    return (ignored, item) if ignored and item and item.scalar is True and not runtime.systemd_cgroup.value else None
 
 
 def explained_keys(node: Node) -> list[Ignored]:
@@ -126,7 +124,7 @@ def _is_assumed(node: Node) -> bool:
 
 def _place(node: Node, runtime: Runtime) -> Where:
     stray = _stray(node, runtime)
-    return place(node, stray and stray[1].item.span, runtime.systemd_cgroup.span, runtime.options.span, runtime.span)
+    return place(node, stray and stray[1].span, runtime.systemd_cgroup.span, runtime.options.span, runtime.span)
 
 
 def _also_set(node: Node, runtime: Runtime) -> list[tuple[Where, str]]:

@@ -68,7 +68,7 @@ def sandbox_image_mismatch(node: Node) -> Iterator[Finding]:
     if not flag.value or not image.value or _canonical(flag.value) == _canonical(image.value):
         return
     path = node.containerd.path_of("sandbox_image")
-    if any(lost.meant == path for ignored in node.containerd.ignored for lost in ignored.values):
+    if path in node.containerd.lost:
         return
     if image.span:
         edits = node.kubelet.set_flag("pod-infra-container-image", image.value)

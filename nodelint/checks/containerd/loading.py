@@ -9,6 +9,7 @@ from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.formats import toml_edit
 from nodelint.formats.toml import dotted
+from nodelint.formats.toml_lines import remove_entry
 from nodelint.models.containerd.changes import Change
 from nodelint.models.containerd.refusals import EXIT
 from nodelint.models.node import Node
@@ -127,7 +128,7 @@ def cri_disabled(node: Node) -> Iterator[Finding]:
             f"so {consequence(node, refusal.outcome)}",
             subject="disabled_plugins",
             at=span,
-            fix=Fix("remove the entry", [toml_edit.remove_entry(span)], False, RESTART) if span else None,
+            fix=Fix("remove the entry", [remove_entry(span)], False, RESTART) if span else None,
         )
 
 

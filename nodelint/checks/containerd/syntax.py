@@ -89,7 +89,6 @@ def duplicate_definition(node: Node) -> Iterator[Finding]:
                 label="defined again",
                 related=[(first.earlier, "first defined here")],
                 fix=fix,
-                hint="" if fix else "keep one definition, with the values that you mean",
             )
 
 
@@ -99,7 +98,7 @@ def backslash_escape(node: Node) -> Iterator[Finding]:
 
     `"C:\k\cni"` is a parse error. `"C:\bin\net"` parses, and holds a backspace and a line feed.
 
-    Fix safety: safe for a Windows path, which is put in single quotes. Otherwise unsafe.
+    Fix safety: safe, and offered only for Windows paths, which are put in single quotes.
 
     Source: https://toml.io/en/v1.0.0#string
     """
@@ -110,13 +109,14 @@ def backslash_escape(node: Node) -> Iterator[Finding]:
             continue
         effect = f"a TOML syntax error: {daemon(node)} cannot parse it and exits" if refused else "a wrong path"
         splices = [Splice(span, quote(_as_meant(span), "'")) for span in spans]
-        is_plain = all(re.match(r'"([A-Za-z]:|\\\\)', span.text) for span in spans)
+        are_paths = all(re.match(r'"([A-Za-z]:|\\\\)', span.text) for span in spans)
         yield Finding(
             f"a backslash in the double-quoted {spans[0].text[:120]} starts an escape, which makes {effect}",
             subject=file.file.name,
             at=spans[0],
             related=[(span, "here too") for span in spans[1:10]],
-            fix=Fix("use single quotes", splices, is_plain, RESTART) if '"""' not in spans[0].text else None,
+            fix=Fix("use single quotes", splices, True, RESTART) if are_paths else None,
+            hint="" if are_paths else "put the string in single quotes, or double each backslash",
         )
 
 

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+from nodelint.core.deferred import Deferred
+from nodelint.core.edits import Edit, Manual
 from nodelint.core.errors import Unwritable
 from nodelint.core.findings import Fix, Severity, Where
 from nodelint.core.items import Item
 from nodelint.formats.toml import dotted
 from nodelint.formats.toml_edit import render
+from nodelint.models.containerd.changes import Change
 from nodelint.models.containerd.layouts import CRI_TABLES, Path
 from nodelint.models.containerd.refusals import EXIT, Refusal
 from nodelint.models.containerd.runtimes import Runtime
 from nodelint.models.node import Node
 
 RESTART = ("containerd",)
-MOST_FIXES = 20  # of one rule in one round: each costs a pass over the file
+MOST_FIXES = 20  # of one rule in one round: each is proved by a run of all rules
 
 
 def daemon(node: Node) -> str:
@@ -63,12 +66,15 @@ def pods_of(node: Node, runtime: Runtime) -> tuple[str, Severity]:
 
 def offer(
     node: Node, title: str, make: Callable[..., object], *arguments: object, safe: bool = False, note: str = ""
-) -> Fix | None:
-    """The fix that `make(change, *arguments)` describes; None if it cannot be written."""
-    change = node.containerd.change()
-    try:
-        make(change, *arguments)
-    except Unwritable:
-        return None
-    edits = change.edits()
-    return Fix(title, edits, safe, RESTART, note) if edits else None
+) -> Fix:
+    """The fix that `make(change, *arguments)` describes."""
+
+    def edits() -> list[Edit]:
+        change = Change(node.containerd)
+        try:
+            make(change, *arguments)
+        except Unwritable as error:
+            return [Manual(f"{title} by hand: {error}")]
+        return change.edits() or [Manual(f"{title} by hand")]
+
+    return Fix(title, Deferred(edits), safe, RESTART, note)

@@ -17,12 +17,11 @@ from nodelint.models.containerd import endpoint, flags, refusals, runtimes
 from nodelint.models.containerd.config import Config
 from nodelint.models.containerd.facts import facts_of
 from nodelint.models.containerd.files import Files
-from nodelint.models.containerd.layouts import IMAGES, OLD, RUNC, RUNTIME, Path, is_under, leaves, replaced
+from nodelint.models.containerd.layouts import IMAGES, OLD, RUNC, RUNTIME, Path, is_under, leaves, replaced, walk
 from nodelint.models.containerd.refusals import Refusal
 from nodelint.models.containerd.runtimes import Runtime
 
 if TYPE_CHECKING:
-    from nodelint.models.containerd.changes import Change
     from nodelint.models.containerd.ignored import Ignored
     from nodelint.models.containerd.programs import Programs
     from nodelint.models.containerd.registries import Registries
@@ -151,14 +150,14 @@ class Containerd:
         """The value at a path, whichever way it is spelt in a runtime's options."""
         runtime = self.runtimes.get(path[-3]) if path[-2:-1] == ("options",) else None
         option = runtime.options.get(path[-1]) if runtime and runtime.path == path[:-2] else None
-        return option or self.tree.get(*path)
+        return option or self._by_path.get(path)
 
     def setting_at(self, path: Path, zero: Any = None) -> Setting:
         is_flag_unknown = any(
             not self.flags.values.get(name, Setting()).known and self.facts.place(key) == path
             for name, key in _FLAG_KEYS.items()
         )
-        return UNKNOWN if is_flag_unknown else self.judged(self.tree.get(*path), path, zero)
+        return UNKNOWN if is_flag_unknown else self.judged(self._by_path.get(path), path, zero)
 
     def judged(self, item: Item | None, path: Path, zero: Any = None) -> Setting:
         """The setting for an effective value, or unknown where the files leave doubt about it."""
@@ -254,6 +253,11 @@ class Containerd:
         return ignored.find(self) if self.is_loaded else []
 
     @cached_property
+    def lost(self) -> dict[Path, tuple[Ignored, Item]]:
+        """The ignored values, by the effective setting that each was meant to be."""
+        return {lost.meant: (one, lost.item) for one in self.ignored for lost in one.values if lost.meant}
+
+    @cached_property
     def programs(self) -> Programs:
         from nodelint.models.containerd.programs import Programs
 
@@ -265,14 +269,11 @@ class Containerd:
 
         return Registries(self)
 
-    def change(self) -> Change:
-        from nodelint.models.containerd.changes import Change
-
-        return Change(self)
-
     def set(self, name: str, value: Any) -> list[Edit]:
         """Edits that give a value to one of NAMES, or to `runtimes.NAME.systemd_cgroup` and its like."""
-        change = self.change()
+        from nodelint.models.containerd.changes import Change
+
+        change = Change(self)
         try:
             change.set_named(name, value)
         except Unwritable as error:
@@ -282,6 +283,10 @@ class Containerd:
     @cached_property
     def _load_refusals(self) -> list[Refusal]:
         return [] if self.config.files.unparsed else list(refusals.of_loading(self.config))
+
+    @cached_property
+    def _by_path(self) -> dict[Path, Item]:
+        return {path: item for path, item, _ in walk(self.tree)}
 
     @cached_property
     def _wrong_paths(self) -> frozenset[Path]:

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from nodelint.core.items import Item, Member, merge
+from nodelint.core.items import Item, merge
 from nodelint.core.source import Span
 from nodelint.formats.decode import WrongType
 from nodelint.models.containerd import migration
 from nodelint.models.containerd.decoders import decoder_for, over_defaults
 from nodelint.models.containerd.facts import Facts
 from nodelint.models.containerd.files import ConfigFile, Files
-from nodelint.models.containerd.layouts import CRI_TABLES, Path, leaves, replaced
+from nodelint.models.containerd.layouts import CRI_TABLES, Path, leaves, replaced, walk
 
 _MAPS = ("proxy_plugins", "stream_processors", "timeouts")
 
@@ -64,7 +63,7 @@ class Config:
         return {
             item.span: Written(file, path, key_span)
             for file in self.files.loaded
-            for path, item, key_span in _walk(file.document.root, ())
+            for path, item, key_span in walk(file.document.root)
         }
 
     def _merge(self) -> Item:
@@ -121,9 +120,3 @@ class Config:
             if given and is_read and (decoded := self.decoder.decode(given, expected, path)):
                 tree = replaced(tree, path, over_defaults(defaults.get(*path), decoded, expected, merges_maps))
         return tree
-
-
-def _walk(item: Item, path: Path) -> Iterator[tuple[Path, Item, Span | None]]:
-    for key, value, key_span in (*item.members, *(Member(str(n), inner) for n, inner in enumerate(item.items))):
-        yield (*path, key), value, key_span
-        yield from _walk(value, (*path, key))

@@ -41,7 +41,8 @@ class GoToml1(Decoder):
         own = [member for member in table.members if self.field_of(member.key, fields)]
         if not own or any(member.key in _spellings(name) for member in table.members):
             return table
-        return table.but(members=[*(one for one in table.members if one not in own), Member(name, Item.mapping(own))])
+        others = [member for member in table.members if not self.field_of(member.key, fields)]
+        return table.but(members=[*others, Member(name, Item.mapping(own))])
 
 
 class GoToml2(Decoder):

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from nodelint.models.containerd import Containerd
 
 _DROP_IN_FOLDERS = ("conf.d", "config.d")
-_MOST_SUGGESTIONS = 50
+_MOST_KEYS = 200
 
 
 class Lost(NamedTuple):
@@ -159,7 +159,9 @@ def _keys(containerd: Containerd) -> Iterator[Ignored]:
     config, facts = containerd.config, containerd.facts
     unknown = [*config.files.decoder.unknown, *config.decoder.unknown, *outspelt(config.decoder)]
     unknown += [key for runtime in containerd.runtimes.values() for key in runtime.unknown_options]
-    for number, key in enumerate(unknown):
+    if unknown[_MOST_KEYS:]:
+        containerd.node.skip("containerd's config", f"only the first {_MOST_KEYS} of its unknown keys are reported")
+    for key in unknown[:_MOST_KEYS]:
         path, item = (*key.path, key.member.key), key.member.value
         written = config.written(item)
         if written is None or holds_unknown(path) or (path[:2] == OLD and facts.place(path)[:2] != OLD):
@@ -167,7 +169,7 @@ def _keys(containerd: Containerd) -> Iterator[Ignored]:
         defaults = _defaults_in_other_releases(facts, path)
         if defaults and not any(leaf.plain() for _, leaf in leaves(item)):
             continue
-        meant = suggest(containerd, key, may_be_misspelt=not defaults) if number < _MOST_SUGGESTIONS else None
+        meant = suggest(containerd, key, may_be_misspelt=not defaults)
         is_outside_cri = path[0] == "plugins" and path[:2] not in CRI_TABLES
         is_harmless = bool(defaults) and (is_outside_cri or (not meant and item.plain() in defaults))
         values = _values(containerd, item, written.path, meant)

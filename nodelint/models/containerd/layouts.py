@@ -7,6 +7,7 @@ from functools import cache
 
 from nodelint.core.data import table
 from nodelint.core.items import Item, Member
+from nodelint.core.source import Span
 
 Path = tuple[str, ...]
 
@@ -59,6 +60,13 @@ def leaves(item: Item, path: Path = ()) -> Iterator[tuple[Path, Item]]:
         yield path, item
     for member in item.members:
         yield from leaves(member.value, (*path, member.key))
+
+
+def walk(item: Item, path: Path = ()) -> Iterator[tuple[Path, Item, Span | None]]:
+    """Every value below an item, with the span of its key."""
+    for key, value, key_span in (*item.members, *(Member(str(n), inner) for n, inner in enumerate(item.items))):
+        yield (*path, key), value, key_span
+        yield from walk(value, (*path, key))
 
 
 def matching(item: Item, pattern: Path, path: Path = ()) -> Iterator[tuple[Path, Item]]:

@@ -34,14 +34,20 @@ def split_cri(top: Item, facts: Facts) -> Item:
     top = replaced(top, OLD, table.but(members=[one for one in table.members if _stays((*OLD, one.key))]))
     if facts.has("migration-replaces-runtime-table"):
         top = replaced(top, RUNTIME, None)
+    kept: dict[Path, list[Member]] = {}
     for path, item in _units(table):
         new = layouts.forward(path, 3)
         if path[2:] == ("cni", "bin_dir") and facts.has("bin-dirs"):
             top = replaced(top, (*RUNTIME, "cni", "bin_dirs"), Item.sequence([item], item.span))
         elif new[:2] == IMAGES:
             top = replaced(top, new, item) if has_runtimes or path[2] != "containerd" else top
-        elif new[:2] == RUNTIME and top.get(*new) is None:
-            top = replaced(top, new, item)
+        elif new[:2] == RUNTIME:
+            kept.setdefault(new[:-1], []).append(Member(new[-1], item))
+    for path, members in kept.items():
+        newer = top.get(*path) or Item.mapping([])
+        top = replaced(
+            top, path, newer.but(members=list({one.key: one for one in (*members, *newer.members)}.values()))
+        )
     config_path = (*IMAGES, "registry", "config_path")
     if facts.has("migration-fills-config-path") and top.value(*config_path) == "":
         top = replaced(top, config_path, None)

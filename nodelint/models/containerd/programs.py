@@ -38,6 +38,7 @@ class ShimConfig(NamedTuple):
 class Programs:
     def __init__(self, containerd: Containerd) -> None:
         self._containerd, self._node, self._tree = containerd, containerd.node, containerd.node.tree
+        self._lacking: dict[str, bool] = {}
 
     @cached_property
     def search_path(self) -> list[str] | None:
@@ -60,8 +61,11 @@ class Programs:
 
     def lacks(self, program: str) -> bool:
         """Whether a program, given by its path or its name, surely cannot be run."""
-        if holds_unknown(program):
-            return False
+        if program not in self._lacking:
+            self._lacking[program] = not holds_unknown(program) and self._is_nowhere(program)
+        return self._lacking[program]
+
+    def _is_nowhere(self, program: str) -> bool:
         if self._tree.is_absolute(program):
             paths = [program]
         elif self.search_path is not None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from nodelint.core.edits import Splice
 from nodelint.core.errors import Unwritable
+from nodelint.core.items import Item
 from nodelint.formats.toml_edit import Editor, render
 from nodelint.models.containerd import Containerd, layouts
 from nodelint.models.containerd.changes import Change
@@ -23,7 +24,7 @@ def migrate(change: Change) -> None:
         _bring(change, file, containerd.facts.config_version)
     was, now = _comparable(containerd), _comparable(change.outcome())
     if changed := sorted(name for name in was.keys() | now.keys() if was.get(name) != now.get(name)):
-        raise Unwritable(f"it would change {', '.join(changed[:3])}")
+        raise Unwritable(f"it would change {', '.join(changed[:3])}, so mend what is ignored first")
 
 
 def mend_names(change: Change, file: ConfigFile) -> None:
@@ -75,8 +76,7 @@ def _split_cri(editor: Editor, facts: Facts) -> None:
     for path, _ in list(matching(editor.document.root, (*RUNTIMES, "*", "sandbox_mode"))):
         editor.move(path, (*path[:-1], "sandboxer"))
     # The keys that stay are set aside, so that all the others move by a change of their headers alone.
-    for old, new in moves(3).items():
-        editor.move(old, _ASIDE + old[2:] if old == new else new)
+    editor.move_all({old: _ASIDE + old[2:] if old == new else new for old, new in moves(3).items()})
     editor.move(_ASIDE, OLD)
 
 
@@ -86,8 +86,7 @@ def _join_cri(editor: Editor) -> None:
         editor.remove((*RUNTIME, "cni", "bin_dir"))
         editor.set((*RUNTIME, "cni", "bin_dirs"), folders.items[0].plain())
         editor.move((*RUNTIME, "cni", "bin_dirs"), (*RUNTIME, "cni", "bin_dir"))
-    for old, new in moves(3).items():
-        editor.move(new, old)
+    editor.move_all({new: old for old, new in moves(3).items()})
     rest = editor.get(IMAGES)
     if rest and not any(leaves(rest)):
         editor.remove(IMAGES)
@@ -95,15 +94,12 @@ def _join_cri(editor: Editor) -> None:
 
 
 def _move_server_tables(editor: Editor, file: ConfigFile, facts: Facts) -> None:
-    for path, item in list(leaves(editor.document.root)):
+    for old in dict.fromkeys(path[:1] for path in moves(4)):
+        table = editor.get(old) or Item.mapping([])
         # An empty value meant the default, but in a plugin's table it would count.
-        if layouts.forward(path, 4) != path and not item.scalar:
-            editor.remove(path)
-    for old, new in moves(4).items():
-        table = editor.get(old)
-        if table and not any(leaves(table)):
-            editor.remove(old)
-        editor.move(old, new)
+        empty = [path for path, item in leaves(table, old) if not item.scalar and layouts.forward(path, 4) != path]
+        editor.remove(*([old] if len(empty) == len(table.members) else empty))
+    editor.move_all(moves(4))
     for path, item in leaves(move_server_tables(file.top)):
         if item.span is None and editor.get(path) is None and item.scalar != facts.defaults.value(*path):
             editor.set(path, item.scalar)
