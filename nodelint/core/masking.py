@@ -9,7 +9,7 @@ from typing import Any
 MASK = "********"
 
 _NAME = (
-    r"(?:passw(?:or)?d|passphrase|secret|token|api[-_]?key|(?:secret|access|private|license)[-_]?key|key-data"
+    r"(?:pas+w[ord]{1,4}|passphrase|secret|token|api[-_]?key|(?:secret|access|private|license)[-_]?key|key-data"
     r"|activation[-_]?(?:code|id)|(?<![a-z_-])(?:auth|(?:proxy-)?authorization))"
 )
 _QUOTED = r"""\\?"((?:[^"\\\n]|\\[^"\n]|\\"(?![\s,}\]]))*)|'([^'\n]*)"""
@@ -18,7 +18,7 @@ _PATTERNS = (
     (("://",), r"://[^\s/:@]{0,200}:(?![0-9]{1,5}(?:[/,\s]|$))([^\s]{1,500})@|://([^\s/:@]{20,500})@"),
     (("proxy",), r"proxy\w{0,9}=[\"']?[^\s/:@\"']{1,200}:(?!//)([^\s]{1,500})@"),
     (
-        ("pass", "secret", "token", "key", "auth", "activation"),
+        ("pas", "secret", "token", "key", "auth", "activation"),
         rf"{_NAME}\\?[\"']?[ \t]*[=:][ \t]*(?:\[[ \t]*)?(?:{_QUOTED}|((?:bearer |basic )?[^\s\"'{{|>][^\s\"']*))"
         rf"|(?<!\S)--?[\w-]{{0,40}}{_NAME}[ \t]+(?:{_QUOTED}|([^\s\"'-][^\s\"']*))",
     ),

@@ -33,10 +33,8 @@ _KINDS = (
     ("unit", rf"{_LEAD}\[(?:Unit|Service|Socket|Mount|Install)\]"),
     ("registry-hosts", rf"{_LEAD}(?:\[hosts?\.|server\s*=)"),
     ("containerd-config", rf"{_LEAD}(?:\[(?:plugins|grpc|metrics|debug|proxy_plugins)\b|disabled_plugins\s*=)"),
-    (
-        "containerd-config",
-        rf"{_LEAD}(?:version\s*=\s*\W?[0-9]\W?\s*(?:#|$)|imports\s*=\s*\[|#?root\s*=.{{0,80}}containerd)",
-    ),
+    ("containerd-config", rf"{_LEAD}(?:version\s*=\s*\W?[0-9]\W?\s*(?:#|$)|imports\s*=\s*\[)"),
+    ("containerd-config", rf"{_LEAD}#?root\s*=.{{0,80}}containerd"),
     ("kubelet-environment", rf"{_LEAD}(?:export\s+)?\w*KUBE\w*_(?:ARGS|OPTS|FLAGS)\s*="),
     ("cni-config", r"\A\s*\{[\s\S]*\"(?:cniVersion|plugins|ipam)\"\s*:"),
     ("flannel-config", r"(?i)\A\s*\{[\s\S]*\"backend\"\s*:"),
