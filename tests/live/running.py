@@ -19,6 +19,7 @@ CONFIG = "/etc/containerd/config.toml"
 KUBELET_CONFIG = "/var/lib/kubelet/config.yaml"
 CONTAINERD, KUBELET = "containerd.service", "kubelet.service"
 UPTIME = 1000
+FLANNEL_SUBNET = "FLANNEL_NETWORK=10.244.0.0/16\nFLANNEL_SUBNET=10.244.1.1/24\nFLANNEL_MTU=1450\nFLANNEL_IPMASQ=true\n"
 
 
 def field(number, data):
@@ -79,6 +80,7 @@ class RunningNode(LaidNode):
         self.append(KUBELET_CONFIG, f"healthzPort: {self.healthz.server_port}\n")
         for folder in ("/run/systemd/system", "/run/containerd"):
             self.path(folder).mkdir(parents=True)
+        self.write("/run/flannel/subnet.env", FLANNEL_SUBNET)
         self.cri = Cri(self.path("/run/containerd/containerd.sock"))
         self.cri.config["cni"]["binDir"] = "/opt/cni/bin"
         self.cri.config["sandboxImage"] = "registry.k8s.io/pause:3.10"
