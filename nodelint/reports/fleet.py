@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+from ast import literal_eval
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -51,7 +51,7 @@ class Fleet:
         self.nodes: dict[str, None] = {}
         self.skipped: dict[tuple[str, str], list[str]] = defaultdict(list)
         self._findings: dict[tuple[str, Severity], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-        self._values: dict[tuple[str, str], dict[Any, list[str]]] = defaultdict(lambda: defaultdict(list))
+        self._values: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         self._unknown_on: dict[tuple[str, str], set[str]] = defaultdict(set)
         self._minors: dict[str, dict[str, str]] = defaultdict(dict)  # by program, of each node that has it
 
@@ -65,7 +65,7 @@ class Fleet:
             skipped = {(str(entry["subject"]), str(entry["reason"])) for entry in report.get("skipped", ())}
             sections = {"node": {key: report["node"].get(key) for key in _NODE_FACTS}, **report.get("settings", {})}
             unknown = {(part, key) for part, keys in report.get("unknown_settings", {}).items() for key in keys}
-            values = {section: list(_leaves(settings)) for section, settings in sections.items() if settings}
+            values = {section: _leaves(settings) for section, settings in sections.items() if settings}
         except (AttributeError, KeyError, TypeError) as error:
             raise ValueError("its node, findings, settings or skipped do not have the form of a report") from error
         name = self._unused_name(name, origin)
@@ -78,7 +78,7 @@ class Fleet:
             self._unknown_on[key].add(name)
         for section, leaves in values.items():
             self._minors[section][name] = ".".join(str(report["node"].get(section)).split(".")[:2])
-            for setting, value in leaves:
+            for setting, value in leaves.items():
                 self._values[section, setting][value].append(name)
 
     def finding_groups(self) -> list[FindingGroup]:
@@ -93,7 +93,7 @@ class Fleet:
         """Those with the fewest outliers first."""
         differences = []
         for (section, setting), by_value in self._values.items():
-            variants = [Variant(_plain(value), nodes) for value, nodes in by_value.items()]
+            variants = [Variant(_plain(text), nodes) for text, nodes in by_value.items()]
             if lacking := self._lacking(section, setting):
                 variants.append(Variant(None, lacking))
             if len(variants) > 1:
@@ -131,18 +131,19 @@ def _without_aliases(differences: list[Difference]) -> Iterator[Difference]:
             yield difference
 
 
-def _leaves(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each value that is set, in a form that can be hashed and that tells true from 1."""
+def _leaves(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+    """The repr of each value that is set: that can be hashed, tells true from 1, and is quick to make."""
+    leaves = {}
     for key, value in settings.items():
-        if isinstance(value, dict):
-            yield from _leaves(value, f"{prefix}{key}.")
-        elif isinstance(value, (bool, list)):
-            yield prefix + key, (value if isinstance(value, bool) else json.dumps(value, sort_keys=True),)
+        if type(value) is dict:
+            leaves.update(_leaves(value, f"{prefix}{key}."))
         elif value is not None:
-            yield prefix + key, value
+            leaves[prefix + key] = repr(value)
+    return leaves
 
 
-def _plain(value: Any) -> Any:
-    if not isinstance(value, tuple):
-        return value
-    return json.loads(value[0]) if isinstance(value[0], str) else value[0]
+def _plain(text: str) -> Any:
+    try:
+        return literal_eval(text)
+    except (ValueError, SyntaxError, MemoryError):  # NaN, or very deep nesting
+        return text
