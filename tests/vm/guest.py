@@ -84,6 +84,7 @@ class Guest:
     def _start(self, *arguments):
         (agent, agent_end), (monitor, monitor_end) = socket.socketpair(), socket.socketpair()
         command = [
+            *("setpriv", "--pdeathsig", "TERM"),  # so that a killed test leaves no guest behind
             *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "qemu64", "-smp", "1", "-m", "1536"),
             *("-nic", "none", "-display", "none", "-vga", "none", "-no-reboot"),
             *("-kernel", self._image / "vmlinuz", "-initrd", self._image / "initrd", "-append", KERNEL_ARGUMENTS),

@@ -28,9 +28,11 @@ class Node(Guest):
     def give_runc_the_wrong_driver(self):
         self.run(f"sed -i 's/SystemdCgroup = true/SystemdCgroup = false/' {CONFIG}; systemctl restart containerd")
 
-    def add_pod(self, name):
-        container = {"name": "main", "image": "localhost/workload:guest", "imagePullPolicy": "Never"}
-        spec = {"containers": [container], "dnsPolicy": "Default", "terminationGracePeriodSeconds": 2}
+    def add_pod(self, name, spec=None):
+        spec = {"containers": [{"name": "main"}], "terminationGracePeriodSeconds": 2, **(spec or {})}
+        spec["dnsPolicy"] = "Default"
+        for container in spec["containers"]:
+            container.update(image="localhost/workload:guest", imagePullPolicy="Never")
         pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}
         self.write(f"/etc/kubernetes/manifests/{name}.json", json.dumps(pod))
 

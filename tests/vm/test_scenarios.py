@@ -3,12 +3,15 @@
 import json
 from pathlib import Path
 
+from ruamel.yaml import YAML
+
 from tests.support.faulty import CONFIG, MISMATCH
 from tests.vm import faults
 from tests.vm.guest import DEADLINE, wait_until
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 METRICS = "/var/lib/node_exporter/textfile_collector/nodelint.prom"
+FIRST_POD_ADDRESS = "198.51.100.2"
 # Each leaves nodelint one way to ask systemd.
 WITHOUT_PYDBUS = "python3 -S"
 WITHOUT_SYSTEMCTL = "PATH=/nowhere /usr/bin/python3"
@@ -127,3 +130,22 @@ def test_failed_restart_is_rolled_back(node):
     assert faults.REFUSAL in node.journal("containerd")
     assert node.run(f"cat {CONFIG}") == faulty_config
     node.run("systemctl is-active containerd; ctr version")
+
+
+def test_the_daemonsets_pod(node):
+    """As a static pod. The guest's /usr, with its Python and nodelint, stands in for the Containerfile's image."""
+    *_, daemon_set = YAML(typ="safe").load_all(DEPLOY / "kubernetes/daemonset.yaml")
+    spec = daemon_set["spec"]["template"]["spec"]
+    spec["volumes"].append({"name": "usr", "hostPath": {"path": "/usr"}})
+    for container in spec["containers"]:
+        container["volumeMounts"].append({"name": "usr", "mountPath": "/usr", "readOnly": True})
+    node.run(f"chmod 600 {CONFIG}; sed -i 's/SystemdCgroup = true/SystemdCgroup = false/' {CONFIG}")
+
+    node.add_pod("nodelint", spec)
+
+    scrape = f"busybox wget -q -T 30 -O - http://{FIRST_POD_ADDRESS}:8080/metrics.txt"
+    metrics = wait_until(lambda: node.attempt(scrape).stdout, "the pod's metrics")
+    print(metrics)
+    assert f'nodelint_rule_findings{{rule="{MISMATCH}",severity="error",path="{CONFIG}",fix="safe"}} 1' in metrics
+    assert 'containerd="1.7.' in metrics
+    assert "nodelint_skipped 0" in metrics
