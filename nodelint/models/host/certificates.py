@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from nodelint.core.findings import Where
-from nodelint.core.items import Item, ParseError
+from nodelint.core.items import Item
 
 if TYPE_CHECKING:
     from datetime import datetime
@@ -22,38 +22,26 @@ class Certificate(NamedTuple):
 
 
 def of_kubeconfig(node: Node, path: str) -> Certificate | None:
-    file = node.tree.read(path)
-    if file is None or "client-certificate" not in file.text:
+    if "client-certificate" not in node.tree.text(path):
         return None
     import base64
 
-    from nodelint.formats import yaml
+    from nodelint.models import kubeconfig
 
+    user = kubeconfig.load(node, path).user or Item.of({})
+    data, named = user.member("client-certificate-data"), user.value("client-certificate")
+    if data is None:
+        return of_file(node, node.tree.beside(path, named)) if named and isinstance(named, str) else None
     try:
-        user = _current_user(yaml.parse(file))
-        data = user.member("client-certificate-data") if user else None
-        if data:
-            found = _read(base64.b64decode(str(data.value.scalar)).decode("latin-1"), data.key_span, path)
-            return found and found._replace(is_embedded=True)
-    except (ParseError, ValueError) as error:
-        node.skip(path, f"the kubelet's certificate could not be read from it: {error}")
+        found = _read(base64.b64decode(str(data.value.scalar)).decode("latin-1"), data.key_span, path)
+    except ValueError:
+        node.skip(path, "its client-certificate-data is not base64")
         return None
-    named = user.value("client-certificate") if user else None
-    return of_file(node, node.tree.beside(path, named)) if named and isinstance(named, str) else None
+    return found and found._replace(is_embedded=True)
 
 
 def of_file(node: Node, path: str) -> Certificate | None:
     return _read(node.tree.text(path), path, path)
-
-
-def _current_user(config: Item) -> Item | None:
-    def entry(key: str, name: object) -> Item | None:
-        entries = listed.items if (listed := config.get(key)) else ()
-        return next((one for one in entries if one.value("name") == name), entries[0] if len(entries) == 1 else None)
-
-    context = entry("contexts", config.value("current-context"))
-    user = entry("users", context.value("context", "user") if context else None)
-    return user.get("user") if user else None
 
 
 def _read(pem: str, where: Where, path: str) -> Certificate | None:

@@ -82,7 +82,7 @@ class Systemd:
 
     def is_ordered(self, first: str, second: str) -> bool:
         """Whether `second` waits for `first`, if it is started while the boot runs."""
-        return self.unit(first).name in self.boot_with(second).earlier(self.unit(second).name)
+        return self.boot_with(second).is_ordered(self.unit(first).name, self.unit(second).name)
 
     def boot_with(self, *started: str) -> Transaction:
         """The boot, with these units started while it runs."""

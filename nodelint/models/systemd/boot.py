@@ -55,13 +55,16 @@ class Transaction:
         units = graph.units
         # Each job, with the edge that first pulls it in.
         self.jobs: dict[str, Edge | None] = {units[root].name: None for root in roots if units[root].can_start}
+        self._pullers: dict[str, list[Edge]] = {}
         waiting = deque(self.jobs)
         while waiting:
             for edge in self._pulls(waiting.popleft()):
+                self._pullers.setdefault(edge.other, []).append(edge)
                 if edge.other not in self.jobs:
                     self.jobs[edge.other] = edge
                     waiting.append(edge.other)
         self._reached: dict[str, dict[str, str]] = {}
+        self._later: dict[str, set[str] | None] = {}
 
     def pulled_in_by(self, name: str) -> list[Edge]:
         """The shortest chain of edges that gives a unit its job, starting at the unit."""
@@ -72,7 +75,7 @@ class Transaction:
         return chain
 
     def pullers(self, name: str) -> list[Edge]:
-        return [edge for job in self.jobs for edge in self._pulls(job) if edge.other == name]
+        return self._pullers.get(name, [])
 
     @cached_property
     def waits_for(self) -> dict[str, dict[str, Edge]]:
@@ -95,6 +98,18 @@ class Transaction:
             self._reached[name] = self._search_back(name, self.jobs)
         return self._reached[name]
 
+    def is_ordered(self, first: str, second: str) -> bool:
+        """Searches from whichever end is asked about again, so that one job against all others stays linear."""
+        if first not in self.jobs or second in self._reached or first not in self._later:
+            self._later.setdefault(first, None)
+            return first in self.earlier(second)
+        later = self._later[first]
+        if later is None:
+            seen: set[str] = set()
+            reached = (job for one in self._followers[first] for job in _depth_first(one, self._followers, seen))
+            later = self._later[first] = set(reached)
+        return second in later
+
     def way(self, first: str, second: str) -> list[tuple[str, Edge]]:
         """The jobs from `first` to just before `second`, each with the edge to the next. Empty if unordered."""
         return self._steps(first, second, self.earlier(second))
@@ -106,12 +121,8 @@ class Transaction:
     @cached_property
     def groups(self) -> list[list[str]]:
         """The jobs in an order in which they can run. Jobs that wait for each other form one group."""
-        followers: dict[str, list[str]] = {name: [] for name in self.jobs}
-        for name, firsts in self.waits_for.items():
-            for first in firsts:
-                followers[first].append(name)
         seen: set[str] = set()
-        finished = [job for name in self.jobs for job in _depth_first(name, followers, seen)]
+        finished = [job for name in self.jobs for job in _depth_first(name, self._followers, seen)]
         seen.clear()
         groups = (list(_depth_first(name, self.waits_for, seen)) for name in reversed(finished))
         return [group for group in groups if group]
@@ -120,6 +131,14 @@ class Transaction:
     def cycles(self) -> list[list[str]]:
         """Each group of jobs that wait for each other."""
         return [sorted(group) for group in self.groups if len(group) > 1]
+
+    @cached_property
+    def _followers(self) -> dict[str, list[str]]:
+        followers: dict[str, list[str]] = {name: [] for name in self.jobs}
+        for name, firsts in self.waits_for.items():
+            for first in firsts:
+                followers[first].append(name)
+        return followers
 
     def _search_back(self, name: str, within: Collection[str]) -> dict[str, str]:
         found: dict[str, str] = {}
@@ -148,7 +167,7 @@ class Transaction:
     def _of_target(self, name: str) -> Iterator[Edge]:
         units = self.graph.units
         if units[name].type == "target" and units[name].has_default_dependencies:
-            for edge in self.graph.edges(name, (*PULLING, "Requisite", "PartOf")):
+            for edge in self.graph.edges(name, (*PULLING, "Requisite")):
                 if edge.other in self.jobs and units[edge.other].has_default_dependencies:
                     yield edge._replace(kind="After", implied="since a target follows what it pulls in")
 

@@ -1,0 +1,125 @@
+"""Asks the real systemd what it makes of a tree. `systemd --test` loads units and prints them; it starts nothing."""
+
+import ctypes
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections import defaultdict
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from nodelint.host.disk import Disk
+from nodelint.host.tree import Tree
+from nodelint.models.node import Node, Options
+from tests.real import programs
+
+FOLDERS = ("etc/systemd/system", "run/systemd/system", "run/systemd/generator", "usr/lib/systemd/system")
+NOBODY = 65534
+
+
+class Dump(NamedTuple):
+    units: dict  # name -> property -> values
+    jobs: set
+    log: str
+
+
+@cache
+def systemd_folder():
+    programs.apt_install("systemd")
+    return next(
+        path.parent for path in (Path("/usr/lib/systemd/systemd"), Path("/lib/systemd/systemd")) if path.exists()
+    )
+
+
+@contextmanager
+def laid(files, links=()):
+    """A root that an unprivileged user can read. Links must be relative, or lead to /dev/null."""
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder).resolve()
+        root.chmod(0o755)
+        for path, content in files.items():
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            (root / path).write_bytes(content if isinstance(content, bytes) else content.encode())
+        for path, target in dict(links).items():
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            (root / path).unlink(missing_ok=True)
+            (root / path).symlink_to(target)
+        yield root
+
+
+def model(root):
+    return Node(Tree(Disk(str(root))), Options()).systemd
+
+
+def dump(root, unit="default.target"):
+    """The real fstab generator runs first. What it writes is gone afterwards, as on a cold image."""
+    generated = root / "run/systemd/generator"
+    generated.mkdir(parents=True)
+    if (root / "etc/fstab").exists():
+        generator = systemd_folder() / "system-generators/systemd-fstab-generator"
+        environment = {"SYSTEMD_FSTAB": str(root / "etc/fstab"), "SYSTEMD_PROC_CMDLINE": ""}
+        programs.run(generator, generated, generated, generated, env=environment)
+    environment = {
+        "SYSTEMD_UNIT_PATH": ":".join(str(root / folder) for folder in FOLDERS),
+        "SYSTEMD_GENERATOR_PATH": str(root / "none"),
+        "SYSTEMD_ENVIRONMENT_GENERATOR_PATH": str(root / "none"),
+        "SYSTEMD_LOG_TARGET": "console",
+    }
+    command = [systemd_folder() / "systemd", "--test", "--system", "--no-pager", f"--unit={unit}"]
+    user = {"user": NOBODY, "group": NOBODY} if os.getuid() == 0 else {}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace", cwd="/", **user)
+    shutil.rmtree(generated)
+    units = {}
+    for name, body in re.findall(r"(?ms)^\t-> Unit (\S+):\n(.*?)(?=^\t-> Unit |^-> By jobs|\Z)", done.stdout):
+        units[name] = defaultdict(list)
+        section = ""
+        for header, key, value in re.findall(r"(?m)^\t\t-> (\w+):$|^\t+([\w ]+): (.*)$", body):
+            section = header or section
+            units[name][section if key == "Command Line" else key].append(value)
+    return Dump(units, set(re.findall(r"Action: (\S+) -> start", done.stdout)), done.stderr)
+
+
+@cache
+def _library():
+    systemd_folder()
+    found = [
+        *Path("/usr/lib").glob("*/systemd/libsystemd-shared-*.so"),
+        *systemd_folder().glob("libsystemd-shared-*.so"),
+    ]
+    library = ctypes.CDLL(str(found[0]))
+    library.replace_env_argv.restype = ctypes.POINTER(ctypes.c_char_p)
+    return library
+
+
+def version():
+    return int(re.search(r"shared-([0-9]+)", _library()._name)[1])
+
+
+def _array(texts):
+    return (ctypes.c_char_p * (len(texts) + 1))(*(text.encode() for text in texts), None)
+
+
+def _texts(array):
+    texts = []
+    while array and array[len(texts)] is not None:
+        texts.append(array[len(texts)].decode())
+    return texts
+
+
+def environment_file(path):
+    """Every assignment that systemd's own parser finds, the invalid ones too."""
+    found = ctypes.POINTER(ctypes.c_char_p)()
+    assert _library().load_env_file(None, str(path).encode(), ctypes.byref(found)) >= 0
+    return _texts(found)
+
+
+def expanded(words, environment):
+    if version() < 254:
+        return _texts(_library().replace_env_argv(_array(words), _array(environment)))
+    found = ctypes.POINTER(ctypes.c_char_p)()
+    _library().replace_env_argv(_array(words), _array(environment), ctypes.byref(found), None, None)
+    return _texts(found)

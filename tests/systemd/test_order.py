@@ -1,0 +1,153 @@
+import pytest
+
+from tests.support.units import ETC, add_service, drop_in, enable
+
+CONFIG = "/etc/containerd/config.toml"
+RACE = "config-write-race"
+WRITES = [
+    f"/usr/bin/cp /opt/site/config.toml {CONFIG}",
+    "/usr/bin/cp /opt/site/config.toml /etc/containerd",
+    f"/bin/sh -c 'containerd config default > {CONFIG}'",
+    f"/usr/bin/sed -i s/a/b/ {CONFIG}",
+    "/usr/bin/nvidia-ctk runtime configure --runtime=containerd",
+    "/opt/render",
+    "/bin/bash /opt/plain.sh",
+    "/opt/calls-render",
+]
+
+
+@pytest.fixture
+def scripts(kubeadm):
+    kubeadm.write("/opt/render", '#!/bin/bash\nDIR=/etc/containerd\ncat > "$DIR/config.toml" <<E\nE\n').chmod(0o755)
+    kubeadm.write("/opt/calls-render", "#!/bin/sh\n/opt/render\n").chmod(0o755)
+    kubeadm.write("/opt/plain.sh", f"echo | tee -a {CONFIG}\n")
+    return kubeadm
+
+
+@pytest.mark.parametrize("command", WRITES)
+def test_a_unit_that_plainly_writes_the_config_races(scripts, command):
+    add_service(scripts, "render", command)
+    assert "render.service" in scripts.check().one(RACE)["message"]
+    scripts.assert_fixes(RACE)
+    assert scripts.read(f"{ETC}/containerd.service.d/20-after-render.conf") == "[Unit]\nAfter=render.service\n"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"/usr/bin/cp {CONFIG} /var/backups/config.toml",
+        f"/usr/bin/touch {CONFIG}",
+        f"/bin/sh -c 'echo > {CONFIG} && systemctl restart containerd'",
+    ],
+)
+def test_a_reader_or_a_writer_that_restarts_the_daemon_is_no_race(kubeadm, command):
+    add_service(kubeadm, "render", command)
+    assert not kubeadm.check().loud
+
+
+def test_the_message_names_who_pulls_containerd_in(lay):
+    finding = lay("systemd/race-extra-units-pull-containerd").check().one(RACE)
+    assert "sandbox-cri.service has Wants=containerd.service" in finding["message"]
+    assert finding["fix"]["restart"] == []
+
+
+def test_an_enabled_kubelet_gives_one_race(al2023):
+    enable(al2023, "kubelet.service")
+    assert al2023.check().one(RACE)["message"].startswith("containerd.service")
+    al2023.assert_fixes(RACE)
+
+
+def test_a_socket_opens_the_race(al2023):
+    al2023.write(f"{ETC}/containerd.socket", "[Socket]\nListenStream=/run/containerd/containerd.sock\n")
+    enable(al2023, "containerd.socket", "sockets.target")
+    assert "containerd.socket starts it" in al2023.check().one(RACE)["message"]
+
+
+@pytest.mark.parametrize(("order", "races"), [("", True), ("After=nodeadm-config.service", False)])
+def test_a_unit_that_starts_containerd_itself(al2023, order, races):
+    add_service(al2023, "early", "/usr/bin/systemctl start containerd", unit=order)
+    assert (RACE in al2023.check().rules) == races
+
+
+def test_no_fix_closes_a_cycle(al2023):
+    enable(al2023, "containerd.service")
+    add_service(al2023, "between", "/bin/true", unit="After=containerd.service\nBefore=nodeadm-config.service")
+    assert al2023.check().one(RACE)["fix"] is None
+
+
+@pytest.mark.parametrize(
+    ("base", "path", "daemon"),
+    [
+        ("k3s", "/etc/rancher/k3s/config.yaml", "k3s-agent.service"),
+        ("crio", "/etc/crio/crio.conf.d/10-crio.conf", "crio.service"),
+        ("kubeadm", "/etc/default/kubelet", "kubelet.service"),
+    ],
+)
+def test_other_daemons_race_too(lay, base, path, daemon):
+    node = lay(base)
+    add_service(node, "render", f"/usr/bin/sed -i s/a/b/ {path}")
+    assert node.check().one(RACE)["message"].startswith(daemon)
+    node.assert_fixes(RACE)
+
+
+@pytest.mark.parametrize(
+    ("service", "rules"),
+    [
+        ("Type=simple", {"config-writer-not-awaited"}),
+        ("Type=oneshot\nRemainAfterExit=no", {"config-writer-rerun"}),
+        ("Type=oneshot", set()),
+    ],
+)
+def test_a_writer_that_the_daemon_pulls_in(kubeadm, service, rules):
+    add_service(kubeadm, "render", WRITES[0], service=service, enabled=False)
+    drop_in(kubeadm, "containerd", "[Unit]\nWants=render.service\nAfter=render.service\n")
+    assert kubeadm.check().loud.rules == rules
+
+
+@pytest.mark.parametrize(
+    ("call", "hangs"),
+    [
+        ("systemctl restart containerd", True),
+        ("systemctl enable --now containerd.service", True),
+        ("service containerd start", True),
+        ("systemctl restart --no-block containerd", False),
+        ("systemctl try-restart containerd", False),
+        ("if test -e /x; then systemctl restart containerd; fi", False),
+    ],
+)
+def test_a_oneshot_before_the_daemon_that_starts_it(kubeadm, call, hangs):
+    add_service(kubeadm, "setup", f"/bin/sh -c '{call}'", unit="Before=containerd.service")
+    assert kubeadm.check().loud.rules == ({"boot-deadlock"} if hangs else set())
+
+
+def test_the_kubelet_waits_for_nodeadm_run_through_another_unit(al2023):
+    add_service(al2023, "late", "/bin/true", unit="After=nodeadm-run.service\nBefore=kubelet.service")
+    assert "late.service" in al2023.check().one("boot-deadlock")["message"]
+
+
+def test_a_cycle_is_an_error_only_near_the_daemons(kubeadm):
+    add_service(kubeadm, "a", "/bin/true", unit="After=b.service")
+    add_service(kubeadm, "b", "/bin/true", unit="After=a.service")
+    assert kubeadm.check().one("ordering-cycle")["severity"] == "info"
+    add_service(kubeadm, "b", "/bin/true", unit="After=a.service\nBefore=containerd.service")
+    assert kubeadm.check().one("ordering-cycle")["severity"] == "error"
+
+
+def test_a_unit_may_follow_its_own_target_directly(kubeadm):
+    drop_in(kubeadm, "kubelet", "[Unit]\nAfter=multi-user.target\n")
+    assert not kubeadm.check().loud
+
+
+def test_show_boot_draws_the_missing_edge(lay):
+    node = lay("systemd/race-extra-units-pull-containerd")
+    assert "|-X  containerd.service  <-- MISSING" in node.run("show boot").out
+    assert (
+        '"nodeadm-config.service" -> "containerd.service" [label="missing"' in node.run("show boot", format="dot").out
+    )
+    missing = {"first": "nodeadm-config.service", "second": "containerd.service", "config": CONFIG}
+    assert node.show("boot")["missing"] == [missing]
+    node.run("fix", "--apply")
+    assert "MISSING" not in node.run("show boot").out
+    assert (missing["first"], missing["second"]) in [
+        (one["first"], one["second"]) for one in node.show("boot")["order"]
+    ]

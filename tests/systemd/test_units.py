@@ -1,0 +1,184 @@
+import re
+
+import pytest
+
+from tests.support.units import ETC, add_service, drop_in
+
+DEFAULTS = "/etc/default/kubelet"
+COMMAND = "[Service]\nExecStart=\nExecStart=/usr/bin/kubelet $KUBELET_KUBECONFIG_ARGS $KUBELET_CONFIG_ARGS"
+IGNORED = "unit-directive-ignored"
+
+
+def only(node):
+    (finding,) = node.check().loud
+    return finding
+
+
+@pytest.mark.parametrize(
+    ("text", "rule", "mentions"),
+    [
+        ("[Service]\nStartLimitIntervalSec=0\n", IGNORED, r"belongs in \[Unit\]"),
+        ("[Service]\nenvironment=A=1\n", IGNORED, "nearest is Environment="),
+        ("[service]\nNice=1\n", IGNORED, r"it has \[Service\]"),
+        ("Nice=1\n", IGNORED, "before any section"),
+        ("[Unit]\nAfter=containerd\n", IGNORED, "containerd.service"),
+        ("[Unit]\nAfter=a.service,b.service\n", IGNORED, "blanks"),
+        ("[Unit]\nAfter=\n", IGNORED, "cannot be cleared"),
+        ("[Service]\nRestart=always # note\n", IGNORED, "comment"),
+        ("[Service]\nEnvironmentFile=kubelet.env\n", IGNORED, "absolute"),
+        ("[Service] # note\nNice=1\n", "unit-drop-in-ignored", "section header"),
+        ("[Service]\nNice=1\n".encode("utf-16"), "unit-drop-in-ignored", "UTF-16"),
+        ("[Service]\nExecStart=\n", "unit-refused", "no ExecStart="),
+        (f"{COMMAND} --node-labels='a=b\n", "unit-refused", "quote"),
+        (f"{COMMAND} --x=%40\n", "unit-refused", "%4"),
+        ("[Service]\nExecStart=\nExecStart=bin/kubelet\n", "unit-refused", "bin/kubelet"),
+        ("[Service]\nType=oneshot\n", "unit-refused", "Restart=always"),
+        (f"{COMMAND} ; /bin/true\n", "unit-second-exec-start", "more than one"),
+        ("[Unit]\nBindsTo=docker.service\n", "unit-requirement-unmet", "docker.service"),
+        ("[Service]\nExecStartPre=/usr/bin/gone\n", "unit-program-missing", "gone"),
+        ("[Service]\nExecStartPre=/etc/fstab\n", "unit-program-missing", "not executable"),
+        ("[Service]\nEnvironmentFile=/etc/gone\n", "environment-file-unusable", "/etc/gone"),
+        (f"{COMMAND}\n  --max-pods=50\n", "unit-continuation-broken", "--max-pods=50"),
+        ("[Unit]\nDescription=kubelet \\\nAfter=a.service\n", "unit-continuation-broken", "After=a.service"),
+        ('[Service]\nEnvironment="A=b\n', "environment-not-quoted", "never closed"),
+        ("[Service]\nEnvironment=HTTPS_PROXY=http://a%C3%A9@p NO_PROXY=*\n", "environment-bad-specifier", "replaces"),
+    ],
+)
+def test_a_fault_in_a_drop_in(kubeadm, text, rule, mentions):
+    path = drop_in(kubeadm, "kubelet", text)
+    finding = only(kubeadm)
+    assert finding["rule"] == rule
+    assert re.search(mentions, finding["message"])
+    assert path in [place["path"] for place in (finding, *finding["related"])]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[Service]\nStartLimitInterval=0\nX-Note=1\n[X-Site]\nanything\n",
+        "[Service]\nDirectiveOfTheFuture=1\n",
+        "[Unit]\nWants=docker.service\nAfter=docker.service # a note\nRequires=dev-kvm.device a-b.slice\n",
+        "[Service]\nExecStartPre=-/usr/bin/gone\nEnvironmentFile=-/etc/gone\nEnvironmentFile=/run/later\n",
+        "[Service]\nExecStartPre=/usr/bin/kubeadm version\nExecStartPre=runc --version\n",
+        '[Service]\nEnvironment="A=x y" B="x y" C=10%, D=%%40 # a note\n',
+        '[Service]\nEnvironment="KUBELET_CONFIG_ARGS=--config /var/lib/kubelet/config.yaml"\n',
+    ],
+)
+def test_a_healthy_drop_in(kubeadm, text):
+    drop_in(kubeadm, "kubelet", text)
+    assert not kubeadm.check().loud
+
+
+def test_a_file_that_a_unit_writes_first_is_not_missing(kubeadm):
+    drop_in(kubeadm, "kubelet", "[Service]\nEnvironmentFile=/etc/node.env\nExecStartPre=/opt/tool\n")
+    add_service(
+        kubeadm, "setup", "/bin/sh -c 'echo A=1 > /etc/node.env; curl -o /opt/tool x'", "Before=kubelet.service"
+    )
+    assert not kubeadm.check().loud
+
+
+@pytest.mark.parametrize(
+    ("path", "is_reported"),
+    [
+        ("kubelet.service.d/10-x.CONF", True),
+        ("kubelet.service.d/.10-x.conf", True),
+        ("kubelet.d/10-x.conf", True),
+        ("kubelet.service.d/10-x.conf.bak", False),
+        ("kubelet.service.d/10-x.conf.dpkg-old", False),
+        ("kubelet.service.d/10-x.conf~", False),
+        ("kubelet.service.d/10-x.conf.2024-05-01", False),
+    ],
+)
+def test_a_drop_in_that_is_never_read(kubeadm, path, is_reported):
+    kubeadm.write(f"{ETC}/{path}", "[Service]\nNice=1\n")
+    assert kubeadm.check().loud.rules == ({"unit-drop-in-ignored"} if is_reported else set())
+
+
+def test_only_dependencies_count_in_a_neighbour(kubeadm):
+    add_service(kubeadm, "addon", "/bin/true", service="Before=kubelet.service\nrestart=no")
+    assert only(kubeadm)["message"].startswith("Before= of addon.service")
+
+
+def test_a_masked_runtime_counts_only_if_the_kubelet_uses_it(lay):
+    crio = lay("crio")
+    crio.link(f"{ETC}/containerd.service", "/dev/null")
+    assert not crio.check().loud
+    crio.write(f"{ETC}/crio.service", "")
+    assert "crio.service is masked" in crio.check().one("unit-masked")["message"]
+
+
+def test_a_dangling_link_hides_the_vendors_unit(kubeadm):
+    kubeadm.link(f"{ETC}/containerd.service", "/opt/gone/containerd.service")
+    assert only(kubeadm)["rule"] == "unit-link-dangling"
+
+
+@pytest.mark.parametrize(("base", "service"), [("k3s", "k3s-agent"), ("crio", "crio"), ("kubeadm", "containerd")])
+def test_a_second_command_is_fixed(lay, base, service):
+    node = lay(base)
+    program = node.model().systemd.launch(f"{service}.service").program
+    drop_in(node, service, f"[Service]\r\n  ExecStart={program}{' agent' * (base == 'k3s')}\r\n")
+    assert only(node)["fix"]["restart"] == [service]
+    node.assert_fixes("unit-second-exec-start", changed_lines=1)
+
+
+def test_a_second_command_of_another_program_is_not_fixed(kubeadm):
+    kubeadm.add_program("/usr/bin/mkdir")
+    drop_in(kubeadm, "kubelet", "[Service]\nExecStart=/usr/bin/mkdir /x\n")
+    assert only(kubeadm)["fix"] is None
+
+
+@pytest.mark.parametrize(
+    ("unit", "file", "rule"),
+    [
+        (f"{COMMAND} \\ \n  --max-pods=50\n", "", "unit-continuation-broken"),
+        ("[Service]\nEnvironment=KUBELET_EXTRA_ARGS=--v=2 --max-pods=50 B=1\n", "", "environment-not-quoted"),
+        (
+            '[Service]\nEnvironment="KUBELET_EXTRA_ARGS=--max-pods=50"\n',
+            "KUBELET_EXTRA_ARGS=\n",
+            "environment-overridden",
+        ),
+        (
+            "[Service]\nEnvironment=KUBELET_EXTRA_ARGS=--max-pods=50\nEnvironment=KUBELET_EXTRA_ARGS=--v=2\n",
+            "",
+            "environment-overridden",
+        ),
+        ("", "KUBELET_EXTRA_ARGS=--max-pods=50\nKUBELET_EXTRA_ARGS=--v=2\n", "environment-overridden"),
+        ("", "export KUBELET_EXTRA_ARGS=--max-pods=50\n", "environment-file-export"),
+        ("", "\ufeffKUBELET_EXTRA_ARGS=--max-pods=50\n", "environment-file-export"),
+        ("", 'A="1\n\n# flags\nKUBELET_EXTRA_ARGS="--max-pods=50"\n', "environment-file-open-quote"),
+        ("", "A='1\r\nKUBELET_EXTRA_ARGS=--max-pods=50\r\n", "environment-file-open-quote"),
+        ("", "KUBELET_EXTRA_ARGS=--v=2 \\ \n  --max-pods=50\n", "environment-file-line-lost"),
+        ("", "KUBELET_EXTRA_ARGS=--v=2 \\\r\n  --max-pods=50\r\n", "environment-file-line-lost"),
+    ],
+)
+def test_a_lost_flag_counts_once_it_is_fixed(kubeadm, unit, file, rule):
+    drop_in(kubeadm, "kubelet", unit)
+    kubeadm.write(DEFAULTS, file)
+    assert kubeadm.show("kubelet")["settings"]["maxPods"]["value"] != 50
+    kubeadm.assert_fixes(rule, safe=False)
+    assert kubeadm.show("kubelet")["settings"]["maxPods"]["value"] == 50
+    assert not kubeadm.check().loud
+
+
+@pytest.mark.parametrize(
+    "text", ["KUBELET_EXTRA_ARGS=--v=2\n  --max-pods=50\n", "# a note \\\nKUBELET_EXTRA_ARGS=--max-pods=50\n"]
+)
+def test_a_lost_line_of_an_environment_file(kubeadm, text):
+    kubeadm.write(DEFAULTS, text)
+    assert (only(kubeadm)["rule"], only(kubeadm)["line"]) == ("environment-file-line-lost", 2)
+
+
+def test_a_comment_ends_at_its_line_from_systemd_254(kubeadm):
+    kubeadm.write("/usr/lib64/systemd/libsystemd-shared-255.so", "")
+    kubeadm.write(DEFAULTS, "# a note \\\nKUBELET_EXTRA_ARGS=--max-pods=50\n")
+    assert kubeadm.show("kubelet")["settings"]["maxPods"]["value"] == 50
+
+
+def test_shell_lines_that_lose_nothing_are_no_fault(kubeadm):
+    kubeadm.write(DEFAULTS, "set -a\nKUBELET_EXTRA_ARGS='--v=2\n--max-pods=50'\nexport KUBELET_EXTRA_ARGS\n")
+    assert not kubeadm.check().loud
+
+
+def test_a_proxys_password_stays_out_of_the_report(kubeadm):
+    drop_in(kubeadm, "containerd", '[Service]\nEnvironment="HTTPS_PROXY=http://me:hunter%402@proxy:3128"\n')
+    assert "hunter" not in kubeadm.run("check").out + kubeadm.run("fix", "--unsafe").out
