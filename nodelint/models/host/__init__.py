@@ -24,6 +24,7 @@ _IN_A_CONTAINER = ("/.dockerenv", "/run/.containerenv", "/run/systemd/container"
 class Host:
     def __init__(self, node: Node) -> None:
         self.node = node
+        self._answers: dict[tuple[str, ...], bool] = {}
 
     @cached_property
     def mounts(self) -> list[Mount]:
@@ -69,11 +70,12 @@ class Host:
 
     def runs_at_boot(self, *words: str) -> bool:
         """Whether a unit or a script that runs at each boot has all these words. It may well mend what a file lacks."""
-        systemd = self.node.systemd
-        activities = map(systemd.activity, systemd.services if systemd.present else ())
-        if any(all(map(activity.mentions, words)) for activity in activities):
-            return True
-        return any(all(word in text for word in words) for text in self._boot_scripts)
+        if words not in self._answers:
+            systemd = self.node.systemd
+            activities = map(systemd.activity, systemd.services if systemd.present else ())
+            in_unit = any(all(map(activity.mentions, words)) for activity in activities)
+            self._answers[words] = in_unit or any(all(word in text for word in words) for text in self._boot_scripts)
+        return self._answers[words]
 
     @cached_property
     def _boot_scripts(self) -> list[str]:

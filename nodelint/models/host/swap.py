@@ -31,9 +31,8 @@ class Swap(NamedTuple):
 
 def find(node: Node) -> list[Swap]:
     at_boot = [*_of_units(node), *_of_zram_generator(node)] if node.systemd.present else []
-    if at_boot and not node.host.runs_at_boot("swapoff -a") and not node.host.runs_at_boot("swapoff --all"):
-        return at_boot
-    return []
+    turned_off = ("swapoff -a", "swapoff --all")
+    return [one for one in at_boot if not any(map(node.host.runs_at_boot, (*turned_off, f"swapoff {one.device}")))]
 
 
 def on_now(node: Node) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections import deque
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _LARGEST_SCRIPT = 512 * 1024
 _MOST_SCRIPTS = 16
 _SHELL_SCRIPT = r"#![ \t]*\S*/(?:env +)?(?:ba|da|a|z|k)?sh\b"
+_CALLED_PATH = r"""(?m)(?:^|[;&|]|\b(?:source|exec|sh|bash|then|do) |(?<!\S)\. )[ \t]{0,80}["']?(/[\w./+-]+)"""
 _STARTING = ("start", "restart", "reload-or-restart")
 _RESTARTING = ("restart", "try-restart", "condrestart")
 
@@ -94,13 +96,15 @@ class Activity:
     def _texts(self) -> list[str]:
         directives = [one for key in commands.START_KEYS for one in self._unit.listed(key)]
         values = [specifiers.expand_text(directive.value, self._unit.name) for directive in directives]
-        paths = dict.fromkeys(path for value in values for path in re.findall(r"/[^\s\"';]+", value))
-        scripts = (script_at(self._units.tree, path, path.endswith(".sh")) for path in paths)
-        return [
-            *values,
-            *(one.value for one in self._unit.listed("Environment")),
-            *(without_comments(s.text) for s in scripts if s),
-        ]
+        waiting = deque(path for value in values for path in re.findall(r"/[^\s\"';]+", value))
+        scripts: dict[File, str] = {}
+        while waiting and len(scripts) < _MOST_SCRIPTS:
+            path = waiting.popleft()
+            script = script_at(self._units.tree, path, path.endswith(".sh"))
+            if script and script not in scripts:
+                scripts[script] = without_comments(script.text)
+                waiting += re.findall(_CALLED_PATH, scripts[script])
+        return [*values, *(one.value for one in self._unit.listed("Environment")), *scripts.values()]
 
     @cached_property
     def _effects(self) -> list[tuple[Step, Effect]]:

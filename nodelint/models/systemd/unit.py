@@ -141,18 +141,18 @@ class Unit:
             for directive in self.listed("ExecStart")
             for _ in ([0] if _is_plain_command(directive.value) else commands.parse(directive, self.name).commands)
         ]
-        restart = self.last("Restart")
-        if self.service_type == "oneshot" and restart and restart.value in ("always", "on-success"):
-            return Fault(f"{restart} is not allowed with Type=oneshot", restart.span, restart)
-        if len(starts) > 1 and self.service_type != "oneshot":
+        is_oneshot, restart = self.service_type == "oneshot", self.last("Restart")
+        only_stops = is_oneshot and self.listed("ExecStop") and self.flag("RemainAfterExit")
+        if not starts and not only_stops and self.value("SuccessAction", "Unit") in ("", "none"):
+            return self._lack_of_command()
+        if is_oneshot and restart and restart.value in ("always", "on-success"):
+            later = max(restart, self.last("Type") or restart, key=self.directives.index)
+            return Fault(f"{restart} is not allowed with Type=oneshot", later.span, later)
+        if len(starts) > 1 and not is_oneshot:
             return Fault(SECOND_COMMAND, starts[1].span, starts[1])
         if self.service_type == "dbus" and not self.value("BusName"):
             return Fault("it has Type=dbus but no BusName=", self.path)
-        if starts or self.value("SuccessAction", "Unit") not in ("", "none"):
-            return None
-        if self.service_type == "oneshot" and self.listed("ExecStop") and self.flag("RemainAfterExit"):
-            return None
-        return self._lack_of_command()
+        return None
 
     def _lack_of_command(self) -> Fault:
         causes = [*self.cut_short, *self.dropped_commands]
