@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import importlib
-import pkgutil
-from collections.abc import Callable, Iterator
+import os
+import zipimport
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -72,16 +73,29 @@ def all_rules() -> list[Rule]:
 
 def rules_for(node: Node) -> Iterator[Rule]:
     """Imports only the subjects whose `applies(node)` says that there is something to check."""
-    os = "windows" if node.is_windows else "linux"
+    system = "windows" if node.is_windows else "linux"
     for subject in _modules("nodelint.checks", packages=True):
         if importlib.import_module(subject).applies(node):
-            yield from (one for one in _rules_in(subject) if one.os in ("any", os))
+            yield from (one for one in _rules_in(subject) if one.os in ("any", system))
 
 
 @cache
 def _modules(package: str, packages: bool) -> list[str]:
-    found = pkgutil.iter_modules(importlib.import_module(package).__path__)
-    return sorted(f"{package}.{module.name}" for module in found if module.ispkg == packages)
+    (folder,) = importlib.import_module(package).__path__
+    names = [name for name in _listing(folder) if not name.startswith(("_", "."))]
+    found = [name for name in names if "." not in name] if packages else [n[:-3] for n in names if n.endswith(".py")]
+    return sorted(f"{package}.{name}" for name in found)
+
+
+def _listing(folder: str) -> Iterable[str]:
+    """As pkgutil would give it, which takes a tenth of a whole check to import what it needs."""
+    if os.path.isdir(folder):
+        return os.listdir(folder)
+    archive = zipimport.zipimporter(folder)
+    entries = zipimport._zip_directory_cache[archive.archive]  # type: ignore[attr-defined]
+    return {
+        path.removeprefix(archive.prefix).partition(os.sep)[0] for path in entries if path.startswith(archive.prefix)
+    } - {""}
 
 
 @cache

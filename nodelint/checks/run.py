@@ -40,13 +40,13 @@ class Analysis:
         """Every finding under one pair of versions."""
         if node in self._runs:
             return self._runs[node]
-        findings = [
+        found = (
             finding._replace(rule=rule.name, severity=min(finding.severity, rule.severity))
             for rule in rules_for(node)
             if (only is None or rule.name in only) and (live or not rule.live)
             for finding in rule.check(node)
-            if not node.bootstrap.doubts(finding)
-        ]
+        )
+        findings = [finding for finding in map(node.bootstrap.review, found) if finding]
         findings += self.selection.further_findings(node)
         if only is None and live:
             self._runs[node] = findings

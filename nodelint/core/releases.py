@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import re
 from collections.abc import Sequence
 from functools import cache
@@ -13,6 +14,7 @@ from nodelint.core.data import table
 
 PROGRAMS = ("containerd", "kubelet")
 _LATEST_PATCH = 999
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, "==": operator.eq, ">=": operator.ge, ">": operator.gt}
 
 
 class Release(NamedTuple):
@@ -65,7 +67,7 @@ def supported(program: str) -> list[str]:
 
 
 @cache
-def _contains(specifiers: str, version: Version) -> bool:
-    from packaging.specifiers import SpecifierSet
-
-    return SpecifierSet(specifiers).contains(version)
+def _contains(clauses: str, version: Version) -> bool:
+    # packaging's own SpecifierSet imports logging, platform and subprocess: a tenth of a whole check.
+    signs_and_bounds = ((clause.rstrip("0123456789."), clause.lstrip("<=>")) for clause in clauses.split(","))
+    return all(_COMPARISONS[sign](version, Version(bound)) for sign, bound in signs_and_bounds if bound)

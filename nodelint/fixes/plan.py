@@ -50,12 +50,16 @@ def plan(analysis: Analysis, unsafe: bool = False, leave: Collection[Identity] =
     return Plan(changes, fixed, analysis)
 
 
-def assess(analysis: Analysis) -> list[Finding]:
+def assess(analysis: Analysis, place_advice: bool = True) -> list[Finding]:
     """The findings, each with its fix as `fix` would make it, or with the reason why there is none as its hint.
 
-    The fixes of advice are not proved here: a healthy node should not pay for that.
+    A healthy node should not pay for its advice. So those fixes are not proved here, and without `place_advice` it is
+    not even worked out where they would last.
     """
-    assessed = [_propose(analysis, finding) for finding in analysis.findings]
+    assessed = [
+        _propose(analysis, finding) if place_advice or finding.severity > Severity.INFO else finding
+        for finding in analysis.findings
+    ]
     loud = [one for one in assessed if isinstance(one, _Proposal) and one.finding.severity > Severity.INFO]
     proved: dict[int, Finding | _Proposal] = {}
     for batch in _batches(loud)[:_MOST_ASSESSED]:

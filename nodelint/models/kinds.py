@@ -17,9 +17,9 @@ _LEAD = r"^[ \t]{0,80}"
 _KINDS = (
     ("registry", r"\A(?:Windows Registry Editor|REGEDIT4|regf)"),
     ("powershell", r"\A\s*<powershell>|\A#!.*\bpwsh\b"),
+    ("karpenter", r"\A(?!#!)[\s\S]*\bkind\W+EC2NodeClass\b"),
     ("user-data", r"(?i)\A\s*(?:content-type:|#!|#cloud-|## *template:|#include|\x1f\udc8b)|\"userdata\"\s*:"),
-    ("user-data", r"\A\s*[A-Za-z0-9+/][A-Za-z0-9+/\r\n]{40,}(?:=[=\s]*)?\Z"),
-    ("karpenter", r"\bkind\W+EC2NodeClass\b"),
+    ("user-data", r"\A\s*[A-Za-z0-9+/][A-Za-z0-9+/\r\n]{15,}(?:=[=\s]*)?\Z"),
     # These embed pieces of the kinds below, which mean something else there.
     (None, r"^apiVersion:\W*(?:kubeadm\.k8s\.io|kind\.x-k8s\.io|eksctl\.io)/"),
     (
@@ -27,7 +27,8 @@ _KINDS = (
         r"^(?:\{?[ \t]{0,4}\"|- )?kind\"?\s*:\W*(?:\w*List|Pod|Deployment|DaemonSet|StatefulSet|ReplicaSet|"
         r"ReplicationController|Job|CronJob|RuntimeClass|Node|Service|ConfigMap)\b",
     ),
-    ("user-data", rf"(?i){_LEAD}mime-version:"),
+    ("user-data", r"(?i)^[ \t-]{0,80}(?:mime-version|user_?data)\s*:"),
+    ("user-data", r"\A\s*(?:[%$]\{|\{%)[\s\S]*^#(?:!|cloud-config)"),
     ("node-config", r"node\.eks\.aws/|\bkind\W+NodeConfig\b"),
     ("kubelet-config", r"\bkind\W+KubeletConfiguration\b"),
     ("unit", rf"{_LEAD}\[(?:Unit|Service|Socket|Mount|Install)\]"),

@@ -177,9 +177,6 @@ class Bootstrap:
     def _is_configured(self) -> bool:
         return any(map(self.node.base.exists, self.node.distribution.joined_markers))
 
-    def doubts(self, finding: Finding) -> bool:
-        return self.review(finding) is None
-
     def review(self, finding: Finding) -> Finding | None:
         """The finding as it holds here. None if it rests on what only the booting node will know."""
         distribution = self.node.distribution
