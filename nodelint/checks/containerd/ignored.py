@@ -12,7 +12,7 @@ from nodelint.formats import toml_edit
 from nodelint.formats.toml import dotted
 from nodelint.models.containerd.changes import Change
 from nodelint.models.containerd.ignored import Ignored, unimported
-from nodelint.models.containerd.layouts import IMAGES, OLD, RUNTIME, Path
+from nodelint.models.containerd.layouts import IMAGES, OLD, RUNTIME, Path, backward
 from nodelint.models.node import Node
 
 
@@ -173,6 +173,8 @@ def ignored_key(node: Node) -> Iterator[Finding]:
 def _target(written: Path, meant: Path) -> str:
     if len(meant) == 1:
         return meant[0] + (", above the first table" if written[1:] else "")
+    if written[:2] == OLD and backward(meant, 3)[:2] == OLD:
+        meant = backward(meant, 3)
     return dotted(meant) if short(meant) == short(written) else short(meant)
 
 

@@ -12,7 +12,7 @@ from nodelint.models.containerd import migration
 from nodelint.models.containerd.decoders import decoder_for, over_defaults
 from nodelint.models.containerd.facts import Facts
 from nodelint.models.containerd.files import ConfigFile, Files
-from nodelint.models.containerd.layouts import CRI_TABLES, Path, leaves, replaced, walk
+from nodelint.models.containerd.layouts import CRI_TABLES, Path, forward, leaves, replaced, walk
 
 _MAPS = ("proxy_plugins", "stream_processors", "timeouts")
 
@@ -111,7 +111,7 @@ class Config:
         fields, defaults, merges_maps = self.facts.fields, self.facts.defaults, self.decoder.merges_maps
         top = replaced(self.merged, ("plugins",), None)
         if self.facts.has("server-plugins"):
-            top = top.but(members=[one for one in top.members if one.key == "version" or defaults.get(one.key)])
+            top = top.but(members=[one for one in top.members if forward((one.key,), 4) == (one.key,)])
         tree = over_defaults(defaults, top, fields, merges_maps=True)
         for name, expected in fields["plugins"].items():
             path, given = ("plugins", name), self.merged.get("plugins", self.key_of(name))
