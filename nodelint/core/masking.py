@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 MASK = "********"
@@ -22,6 +23,11 @@ _PATTERNS = (
         rf"{_NAME}\\?[\"']?[ \t]*[=:][ \t]*(?:\[[ \t]*)?(?:{_QUOTED}|((?:bearer |basic )?[^\s\"'{{|>][^\s\"']*))"
         rf"|(?<!\S)--?[\w-]{{0,40}}{_NAME}[ \t]+(?:{_QUOTED}|([^\s\"'-][^\s\"']*))",
     ),
+    # A value on the line below its name: in a list, a YAML block or a TOML string of several lines.
+    (
+        ("pas", "secret", "token", "key", "auth"),
+        rf"{_NAME}[\"']?[ \t]*[=:][ \t]*(?:(?:[|>][-+]?|\[|\"\"\"|''')\r?\n[ \t]*|\r?\n[ \t]*- )[\"']?([^\r\n\"']+)",
+    ),
     (("bearer ", "basic "), r"\b(?:bearer|basic) ((?=[a-z]*[^a-z\s])[\w.~+/=-]{12,})"),
     (("-u ", "--user"), r"(?<!\S)(?:-u|--user)[ =][\"']?[^\s:]{1,200}:([^\s\"']+)"),
     (("sig", "credential"), r"[?&](?:sig|signature|x-amz-signature|x-amz-credential)=([^\s&\"']+)"),
@@ -31,8 +37,10 @@ _BASE64 = r"(?m)^[-+ \t]*([A-Za-z0-9+/]{60,}=*)\r?$|(?<![A-Za-z0-9+/])([A-Za-z0-
 _CERTIFICATE = "LS0tLS1CRUdJTiBDRVJU"
 
 
+@lru_cache(maxsize=16)
 def secrets_in(text: str) -> list[str]:
-    return [text[start:end] for start, end in _spans(text)]
+    """The longest first, so that one which holds another is masked whole."""
+    return sorted({text[start:end] for start, end in _spans(text)}, key=len, reverse=True)
 
 
 def mask(text: str, known: Iterable[str] = (), keep_width: bool = False) -> str:
@@ -45,7 +53,7 @@ def mask(text: str, known: Iterable[str] = (), keep_width: bool = False) -> str:
             position = end
     text = "".join(parts) + text[position:]
     for secret in known:
-        text = text.replace(secret, MASK) if len(secret) > 3 else text
+        text = text.replace(secret, "*" * len(secret) if keep_width else MASK) if len(secret) > 3 else text
     return text
 
 

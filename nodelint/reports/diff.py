@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from difflib import unified_diff
 
 from nodelint.core import limits
-from nodelint.core.masking import mask
+from nodelint.core.masking import mask, secrets_in
 from nodelint.core.source import File
 from nodelint.host.disk import Entry
 from nodelint.host.tree import Changes, Tree
@@ -31,11 +31,12 @@ def _file_lines(tree: Tree, path: str, after: Entry | None, paint: Paint) -> Ite
     hunks = list(unified_diff(_lines(old), _lines(new)))[2:]
     if hunks:
         yield paint("bold", f"--- {name if old else '/dev/null'}\n+++ {name if new else '/dev/null'}") + "\n"
+    secrets = secrets_in("".join([*_lines(old), "\n", *_lines(new)])) if hunks else []
     for line in hunks:
         text = line.removesuffix("\n").removesuffix("\r")
         # `patch` needs the carriage returns; a terminal must not get them.
         end = "\r\n" if line.endswith("\r\n") and not paint.is_terminal else "\n"
-        shown = printable(text[:1] + mask(text[1:]), ascii_only=False)
+        shown = printable(text[:1] + mask(text[1:], secrets), ascii_only=False)
         yield (paint(_STYLES[line[0]], shown) if line[0] in _STYLES else shown) + end
         if not line.endswith("\n"):
             yield "\\ No newline at end of file\n"
