@@ -60,7 +60,7 @@ class ConfigFiles:
     def holds_settings(self, path: str) -> bool:
         """Whether a file that the kubelet does not read has any of its fields."""
         tree = self._node.tree
-        keys = re.findall(r"(?m)(?:^|[{,])\s*\"?(\w+)\"?\s*:", tree.text(path)) if tree.is_file(path) else []
+        keys = re.findall(r"(?m)(?:^|[{,])[ \t]*\"?(\w+)\"?[ \t]*:", tree.text(path)) if tree.is_file(path) else []
         return any(key in self._tables.fields and key not in HEADER for key in keys)
 
     def _read_main(self, path: str) -> None:
