@@ -3,4 +3,10 @@
   description: Checks user data, NodeConfig, containerd and kubelet configuration.
   entry: nodelint check --each
   language: python
-  files: (?i)(^|/)(user-?data[^/]*|node-?config[^/]*\.(ya?ml|json)|kubelet[^/]*\.(ya?ml|json)|containerd[^/]*\.toml|containerd/config\.toml|[^/]+\.conflist)$
+  files: |
+    (?ix)(^|/)(
+      user[-_]?data(\.(txt|mime|sh|ps1|ya?ml))?
+      | (node-?config|kubelet|kubelet-config)\.(ya?ml|json)
+      | containerd([-/]config)?\.toml
+      | [^/]+\.conflist
+    )$

@@ -15,7 +15,7 @@ PROJECT = Path(__file__).resolve().parent.parent
 SOURCES = ("nodelint", "rules", "systemd", "pyproject.toml", "setup.py", "README.md", "LICENSE")
 OLDEST_PYTHON = "3.9"
 LIBRARIES = PROJECT / "scripts/zipapp-requirements.txt"
-# `zipapp -m` would drop the result of main(), and so exit 0 on findings. This text must parse on any Python.
+# This must parse on any Python.
 MAIN = """\
 import sys
 
@@ -23,9 +23,9 @@ if sys.version_info < (3, 9):
     sys.stderr.write("nodelint: needs Python 3.9 or later, and this is %d.%d\\n" % sys.version_info[:2])
     sys.exit(2)
 
-from nodelint.cli.main import main
+from nodelint.__main__ import launch
 
-sys.exit(main())
+launch()
 """
 GENERATED = {"nodelint.1": "man", "nodelint.bash": "bash", "_nodelint": "zsh", "nodelint.fish": "fish"}
 

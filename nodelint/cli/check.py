@@ -30,28 +30,36 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.each and arguments.format in _FORMATS_OF_ONE_NODE:
         raise NodelintError(f"--format {arguments.format} is about one node, so it does not go with --each")
-    groups = [[name] for name in arguments.files] if arguments.each and arguments.files else [arguments.files]
-    try:
-        reports = [_check(argparse.Namespace(**{**vars(arguments), "files": files})) for files in groups]
-    except NodelintError as error:
-        if arguments.format == "npd":  # It shows nothing of standard error.
-            from nodelint.reports import npd
+    reports, errors = [], []
+    for files in [[name] for name in arguments.files] if arguments.each and arguments.files else [arguments.files]:
+        try:
+            reports.append(_check(argparse.Namespace(**{**vars(arguments), "files": files})))
+        except NodelintError as error:
+            errors.append(error)
+    if errors and arguments.format == "npd":  # It shows nothing of standard error.
+        from nodelint.reports import npd
 
-            sys.stdout.write(npd.line(mask(str(error))))
-        raise
+        sys.stdout.write(npd.line(mask(str(errors[0]))))
+    if reports:
+        _write(arguments, reports)
+    if errors:
+        raise NodelintError("; ".join(dict.fromkeys(map(str, errors))), errors[-1].hint)
+    return max(verdict.exit_status(arguments, report) for report in reports)
+
+
+def _write(arguments: argparse.Namespace, reports: Sequence[Report]) -> None:
     if arguments.output in (None, "-"):
         sys.stdout.write(_render(reports, arguments.format, Paint(sys.stdout)))
-    else:
-        from nodelint.cli.output import write_atomically
+        return
+    from nodelint.cli.output import write_atomically
 
-        write_atomically(arguments.output, _render(reports, arguments.format, Paint()))
-    return max(verdict.exit_status(arguments, report) for report in reports)
+    write_atomically(arguments.output, _render(reports, arguments.format, Paint()))
 
 
 def _check(arguments: argparse.Namespace) -> Report:
     node = target.open_node(arguments)
     analysis = Analysis(node, verdict.selection(arguments, node))
-    return Report(analysis, assess(analysis))
+    return Report(analysis, assess(analysis, place_advice=arguments.format != "text"))
 
 
 def _render(reports: Sequence[Report], form: str, paint: Paint) -> str:

@@ -41,8 +41,7 @@ def tally(report: Report) -> str:
 
 
 def fix_offer(report: Report) -> str:
-    fixes = [finding.fix for finding in report.findings if finding.fix and finding.fix.edits]
-    safe = sum(fix.safe for fix in fixes)
+    safe = sum(bool(one.fix and one.fix.safe and one.fix.edits) for one in report.findings)
     unsafe = sum(one.severity > Severity.INFO and bool(one.fix and not one.fix.safe) for one in report.findings)
     offer = f" `nodelint fix` previews {counted(safe, 'safe fix', 'safe fixes')}; add --apply to write" if safe else ""
     offer += (" it." if safe == 1 else " them.") if safe else ""
@@ -75,12 +74,13 @@ def advice_lines(finding: Shown) -> list[str]:
 
 
 def _notes(finding: Shown) -> list[tuple[str, str]]:
-    return [*(fix_notes(finding.fix) if finding.fix else []), ("hint", finding.hint)]
+    return [*(fix_notes(finding.fix, finding.severity == Severity.INFO) if finding.fix else []), ("hint", finding.hint)]
 
 
-def fix_notes(fix: Fix) -> list[tuple[str, str]]:
+def fix_notes(fix: Fix, is_advice: bool = False) -> list[tuple[str, str]]:
+    """The edits of advice are left untouched, since they are worked out on first use."""
     kind = ("safe" if fix.safe else "unsafe") + ("" if fix.lasting else ", not lasting")
-    restart = f", then restart {' and '.join(fix.restart)}" if fix.restart and fix.edits else ""
+    restart = f", then restart {' and '.join(fix.restart)}" if fix.restart and (is_advice or fix.edits) else ""
     return [(f"fix ({kind})", fix.title + restart), ("note", fix.note), ("note", fix.advice)]
 
 

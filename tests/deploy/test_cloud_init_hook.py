@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
+from tests.support.nodes import nodelint
+
 FOLDER = Path(__file__).parents[2] / "deploy/cloud-init"
 CLOUD_CONFIG = (FOLDER / "cloud-config.yaml").read_text()
 STAND_IN = b'#!/bin/sh\necho "called with $*"\nexit 2\n'
@@ -28,6 +30,11 @@ def test_the_mime_form_is_the_cloud_config_as_its_only_part():
     (part,) = email.message_from_string((FOLDER / "al2023.mime").read_text()).get_payload()
     assert (part.get_content_type(), part.get_payload()) == ("text/cloud-config", CLOUD_CONFIG)
     assert len(CLOUD_CONFIG) < 2048
+
+
+@pytest.mark.parametrize("name", ["cloud-config.yaml", "al2023.mime"])
+def test_nodelint_finds_no_fault_in_its_own_hook(name):
+    assert nodelint("check", FOLDER / name).status == 0
 
 
 def test_a_baked_copy_that_fails_does_not_fail_the_boot(tmp_path):

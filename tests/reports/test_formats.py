@@ -147,3 +147,10 @@ def test_each_checks_every_file_of_one_kind(tmp_path):
     places = [one["locations"][0]["physicalLocation"] for one in only_run["results"] if one["level"] == "error"]
     assert (run.status, [place["artifactLocation"]["uri"] for place in places]) == (1, [f.as_uri() for f in files])
     assert nodelint("check", "--each", *files, "--format=prometheus").status == 2
+
+
+def test_with_each_a_file_of_no_known_kind_hides_no_other(tmp_path):
+    (tmp_path / "notes").write_text("nothing to see\n")
+    (tmp_path / "kubelet.yaml").write_text(BAD_KUBELET_CONFIG)
+    run = nodelint("check", "--each", tmp_path / "notes", tmp_path / "kubelet.yaml")
+    assert (run.status, "maxPods" in run.out, "notes: not a config" in run.err) == (2, True, True)
