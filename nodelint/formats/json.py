@@ -17,16 +17,29 @@ _DEPTH_STEPS = {"{": 1, "[": 1, "}": -1, "]": -1}
 
 def parse(source: Source, limit: limits.Limit = limits.YAML_NODES) -> Item:
     """Raises ParseError. A byte order mark is not in a File's text: a reader that refuses one asks `file.mark`."""
+    return _parse(source, limit, is_stream=False)[0]
+
+
+def documents(source: Source, limit: limits.Limit = limits.YAML_NODES) -> list[Item]:
+    """Values that follow one another, as jq prints them and kubectl reads them. Raises ParseError."""
+    return _parse(source, limit, is_stream=True)
+
+
+def _parse(source: Source, limit: limits.Limit, is_stream: bool) -> list[Item]:
     # With its escapes blanked out, a string ends at the next quote.
     blanked = source.text.replace("\\\\", "__").replace('\\"', "__")
     _refuse_excess(source, blanked, limit)
+    # The library judges the syntax, so the walk below only has to find the spans.
+    decoder, end = json.JSONDecoder(parse_int=str), 0
     try:
-        # The library judges the syntax, so the walk below only has to find the spans.
-        json.loads(source.text, parse_int=str)
+        while is_stream and (following := re.compile(r"[^ \t\r\n]").search(source.text, end)):
+            end = decoder.raw_decode(source.text, following.start())[1]
+        if not is_stream:
+            decoder.decode(source.text)
     except json.JSONDecodeError as error:
         raise _explain(source, error) from error
     tokens = re.finditer(_TOKEN, blanked)
-    return _value(source, next(tokens), tokens)
+    return [_value(source, token, tokens) for token in tokens]
 
 
 def quote(text: str) -> str:
@@ -73,4 +86,7 @@ def _value(source: Source, token: re.Match[str], tokens: Iterator[re.Match[str]]
         return Item.string(json.loads(text) if "\\" in text else text[1:-1], span, "json", _content)
     if text.lstrip("-") in ("NaN", "Infinity"):
         raise ParseError(f"{text} is not JSON", span)
-    return Item.of(float(text) if len(text) > 100 else json.loads(text), span, "json")
+    try:
+        return Item.of(float(text) if len(text) > 100 else json.loads(text), span, "json")
+    except ValueError:  # two values of a stream with nothing between them, such as 1true
+        raise ParseError("values must stand apart", span) from None

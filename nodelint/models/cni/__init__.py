@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from nodelint.core.data import table
 from nodelint.core.items import Item
+from nodelint.core.releases import Release
+from nodelint.host import go_binary
 from nodelint.models.cni import rivals, runtime
 from nodelint.models.cni.config import SUFFIXES, Config, Fault, field, load, text
 from nodelint.models.cni.plugins import Plugin, expand
@@ -136,6 +139,13 @@ class Cni:
         for ranges, newest in facts["newest_by_containerd"].items():
             if self.runtime.name == runtime.CONTAINERD and self.node.release("containerd").within(ranges):
                 yield f"containerd {self.node.release('containerd')}", newest
+        for path in dict.fromkeys(filter(None, map(self.program, self.plugins_of(config)))):
+            modules = go_binary.build_information(self.node.tree, path)
+            found = re.search(r"\ndep\tgithub\.com/containernetworking/cni\t(\S+).*\n(?!=>)", modules)
+            library = Release.parse("libcni", found[1]) if found else None
+            for ranges, newest in facts["newest_by_library"].items():
+                if library and library.within(ranges):
+                    yield f"the plugin {self.node.tree.display(path)}", newest
 
     @cached_property
     def elsewhere(self) -> Config | None:
