@@ -11,7 +11,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from containerd_probe import WORK, call, encode, grpc_address, import_image, lay_out, start  # noqa: E402
+from containerd_probe import WORK, call, encode, grpc_address, import_image, lay_out, start
 
 IMAGE = "localhost/pause:test"
 

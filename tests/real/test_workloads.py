@@ -88,7 +88,8 @@ def test_the_same_pods_are_refused(tmp_path):
         (tmp_path / f"{name}.json").write_text(
             json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}, indent=2)
         )
-    script = "kubectl create -f classes.json; sleep 1; kubectl create --dry-run=server --validate=false -o name -f pods.json 2>errors || :"
+    script = "kubectl create -f classes.json; sleep 1\n"
+    script += "kubectl create --dry-run=server --validate=false -o name -f pods.json 2>errors || :"
     accepted = set(re.findall(r"pod/(pod-\d+)", run_with_api_server(script, tmp_path)))
     findings = nodelint("check", tmp_path / "classes.json", tmp_path / "pods.json", "--format=json").json["findings"]
     refusals = (
@@ -101,8 +102,11 @@ def test_the_same_pods_are_refused(tmp_path):
     ] == []
 
 
-SCALARS = """no Off y nO ~ 0100 09 0o17 0x1F 0b11 -0b11 4_096 1_ 50.0 1e2 1.5 .5 +1 -0 1. 1:30 2024-01-02 10.0.0.1 500Mi 1e 0x
-    'no' "5" [a,b] [http://b:1/c] {a:1} a#b -a ?a :a a:b = <<""".split()
+SCALARS = [
+    *["no", "Off", "y", "nO", "~", "0100", "09", "0o17", "0x1F", "0b11", "-0b11", "4_096", "1_", "50.0", "1e2", "1.5"],
+    *[".5", "+1", "-0", "1.", "1:30", "2024-01-02", "10.0.0.1", "500Mi", "1e", "0x", "'no'", '"5"', "[a,b]", "{a:1}"],
+    *["[http://b:1/c]", "a#b", "-a", "?a", ":a", "a:b", "=", "<<"],
+]
 TEXTS = [
     "",
     " a",

@@ -57,13 +57,13 @@ def cni_config_extension(node: Node) -> Iterator[Finding]:
     """
     for kind, suffix in (("list-as-single", ".conflist"), ("single-as-list", ".conf")):
         for config, finding in _faults(node, kind):
-            path = config.path.rpartition(".")[0] + suffix
+            name = config.file_name.rpartition(".")[0] + suffix
             if config not in node.cni.used:
                 yield finding
-            elif any(other.path == path for other in node.cni.configs):
+            elif any(other.file_name == name for other in node.cni.configs):
                 yield finding._replace(fix=set_aside(node, config))
             else:
-                yield finding._replace(fix=rename(config, path, safe=True))
+                yield finding._replace(fix=rename(node, config, name, safe=True))
 
 
 @rule("cni-config-leftover", Severity.WARNING)
@@ -130,15 +130,17 @@ def place(node: Node, config: Config) -> str:
     return config.file.name if config.file and not node.has_root else node.tree.display(config.path)
 
 
-def rename(config: Config, path: str, safe: bool = False) -> Fix:
-    return Fix(f"rename {config.file_name} to {path.rpartition('/')[2]}", [Rename(config.path, path)], safe)
+def rename(node: Node, config: Config, name: str, safe: bool = False) -> Fix:
+    # A FILE argument lies elsewhere than where the node reads it.
+    path = config.file.path if config.file and config.file.path != node.tree.resolve(config.path) else config.path
+    return Fix(f"rename {config.file_name} to {name}", [Rename(path, f"{path.rpartition('/')[0]}/{name}")], safe)
 
 
 def set_aside(node: Node, config: Config) -> Fix | None:
     """Takes a config out of the way, if a working one would take over."""
     if not node.cni.successor(config):
         return None
-    fix = rename(config, f"{config.path}.disabled")
+    fix = rename(node, config, f"{config.file_name}.disabled")
     return fix._replace(note="Pods that were started with this config must be re-created.")
 
 
