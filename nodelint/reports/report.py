@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from nodelint.checks.run import Analysis
 from nodelint.core.findings import Finding, Fix, Severity, Skipped
+from nodelint.core.limits import MIB
 from nodelint.core.masking import mask, mask_value, secrets_in
 from nodelint.core.releases import PROGRAMS
 from nodelint.core.source import Location
 from nodelint.host import system
+from nodelint.settings.inline import layers_of
 from nodelint.settings.site import Settings, SiteSelection
+
+_NEARBY = 4096
 
 
 class Shown(NamedTuple):
@@ -31,7 +35,10 @@ class Shown(NamedTuple):
     @classmethod
     def of(cls, finding: Finding) -> Shown:
         places = finding.places
-        secrets = [secret for place, _ in places for secret in secrets_in(place.excerpt)]
+        texts = [place.excerpt for place, _ in places]
+        if finding.severity > Severity.INFO:  # Advice shows no excerpt.
+            texts += _texts_round(finding)
+        secrets = sorted({secret for text in texts for secret in secrets_in(text)}, key=len, reverse=True)
 
         def masked(text: str) -> str:
             return mask(text, secrets)
@@ -42,11 +49,19 @@ class Shown(NamedTuple):
             masked(finding.subject),
             finding.severity,
             masked(finding.message),
-            [(place._replace(excerpt=mask(place.excerpt, keep_width=True)), masked(label)) for place, label in places],
+            [(at._replace(excerpt=mask(at.excerpt, secrets, keep_width=True)), masked(label)) for at, label in places],
             fix._replace(title=masked(fix.title), note=masked(fix.note), advice=masked(fix.advice)) if fix else None,
             masked(finding.hint),
             finding.new,
         )
+
+
+def _texts_round(finding: Finding) -> Iterator[str]:
+    """Each layer that holds one of its places, since a secret may stand on the line below its name."""
+    for where in (finding.at, *(where for where, _ in finding.related)):
+        for span in layers_of(where):
+            text = span.source.text
+            yield text if len(text) <= MIB else text[max(0, span.start - _NEARBY) : span.start + _NEARBY]
 
 
 class ShownIgnored(NamedTuple):

@@ -33,14 +33,15 @@ def _lines_that_count(node: Node, where: Where) -> Iterator[str]:
     if isinstance(where, str) and (entry := node.tree.entry(where)) and entry.kind == "file" and entry.size < 1 << 20:
         file = node.tree.read(where)
         yield from filter(_is_comment, file.text.split("\n") if file and _has_marks(file) else ())
-    lines = [span.before.lines() for span in _layers(where) if _has_marks(span.source)]
+    lines = [span.before.lines() for span in layers_of(where) if _has_marks(span.source)]
     if not any(map(_is_for_systemd, lines)):
         yield from (line.text for line in lines)
     for line in lines:
         yield from _comments_above(line)
 
 
-def _layers(where: Where) -> Iterator[Span]:
+def layers_of(where: Where) -> Iterator[Span]:
+    """A span as it shows in each layer of text, from the innermost out."""
     while isinstance(where, Span):
         yield where
         where = where.source.outer(where.start, where.end)

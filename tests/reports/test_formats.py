@@ -154,3 +154,12 @@ def test_with_each_a_file_of_no_known_kind_hides_no_other(tmp_path):
     (tmp_path / "kubelet.yaml").write_text(BAD_KUBELET_CONFIG)
     run = nodelint("check", "--each", tmp_path / "notes", tmp_path / "kubelet.yaml")
     assert (run.status, "maxPods" in run.out, "notes: not a config" in run.err) == (2, True, True)
+
+
+@pytest.mark.parametrize("form", ["text", "json", "sarif", "github"])
+def test_a_secret_on_the_line_below_its_name_is_masked(kubeadm, form):
+    kubeadm.append(KUBELET_CONFIG, "staticPodURLHeader:\n  Authorization:\n  - hunter2-hunter2\n")
+    policy = 'name = "p"\nsetting = "kubelet.staticPodURLHeader.Authorization"\nschema.items = false'
+    kubeadm.write("/etc/nodelint.toml", f"[[policy]]\n{policy}\n")
+    output = kubeadm.run("check", format=form).out
+    assert ("policy:p" in output, "hunter2" in output) == (True, False)
