@@ -1,0 +1,132 @@
+"""Measures `check` against a bare Python start and the tools that it stands in for, and on growing roots.
+
+Every figure is the CPU time (user and system) of a fresh process: the median of interleaved runs, on Python 3.9.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from scripts import build_dist
+from tests.real import programs
+from tests.support import cases
+from tests.support.nodes import LaidNode
+from tests.support.oversized import OVERSIZED
+
+Command = Sequence[object]
+UNITS = ("containerd.service", "kubelet.service")
+SCALES = ((500, 0), (500, 5_000), (5_000, 50_000))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=15)
+    runs = parser.parse_args().runs
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        oldest = programs.conda("python=3.9") / "bin/python"
+        zipapp = build_dist.build(folder / "dist", oldest)
+        tools = install(oldest, folder / "venv", *zipapp.parent.glob("*.whl"))
+        lint = install(oldest, folder / "lint", "systemdlint") / "systemdlint"
+        compare(folder / "kubeadm", tools, zipapp, lint, runs)
+        scale(folder, tools, max(3, runs // 5))
+        refuse(folder, tools)
+
+
+def install(python: Path, venv: Path, package: object) -> Path:
+    programs.run(python, "-m", "venv", venv)
+    programs.run(venv / "bin/pip", "install", package)
+    return venv / "bin"
+
+
+def compare(root: Path, tools: Path, zipapp: Path, systemdlint: Path, runs: int) -> None:
+    programs.apt_install("systemd", "time")
+    containerd = programs.debian_packages("trixie", "containerd") / "usr/bin/containerd"
+    check = ["check", *cases.lay_out(cases.layers("nodes/kubeadm"), root)]
+    unit_files = [root / "usr/lib/systemd/system" / unit for unit in UNITS]
+    others: dict[str, Command] = {
+        "systemd-analyze verify": ["systemd-analyze", "verify", f"--root={root}", *UNITS],
+        "containerd config dump": [containerd, "--config", root / "etc/containerd/config.toml", "config", "dump"],
+        "systemdlint": [systemdlint, "--rootpath", root, *unit_files],
+    }
+    own: dict[str, Command] = {
+        "nodelint check, installed": [tools / "nodelint", *check],
+        "nodelint check, zipapp": [tools / "python", zipapp, *check],
+    }
+    for command in own.values():
+        programs.run(*command)
+    results = measure({"bare Python": [tools / "python", "-c", "pass"], **others, **own}, runs)
+    results["the three tools together"] = sum(results[name][0] for name in others), max(results[n][1] for n in others)
+    print("| On the kubeadm node | CPU ms | Bare starts | Peak MB |\n| --- | --- | --- | --- |")
+    for name, (seconds, megabytes) in results.items():
+        print(f"| {name} | {seconds * 1000:.0f} | {seconds / results['bare Python'][0]:.1f} | {megabytes:.0f} |")
+
+
+def scale(folder: Path, tools: Path, runs: int) -> None:
+    commands: dict[str, Command] = {}
+    for units, state_files in SCALES:
+        root = folder / f"root-{units}-{state_files}"
+        command = [tools / "nodelint", "check", *grown_node(root, units, state_files)]
+        programs.run(*command)
+        commands[f"{units:,} units, {state_files:,} CNI state files"] = command
+    print("\n| Root | CPU ms | Peak MB |\n| --- | --- | --- |")
+    for name, (seconds, megabytes) in measure(commands, runs).items():
+        print(f"| {name} | {seconds * 1000:.0f} | {megabytes:.0f} |")
+
+
+def refuse(folder: Path, tools: Path) -> None:
+    print("\n| Input beyond a limit | CPU ms until it is refused |\n| --- | --- |")
+    for enlarge in OVERSIZED:
+        node = LaidNode(folder / enlarge.__name__, cases.layers("nodes/kubeadm"))
+        enlarge(node)
+        seconds = cpu_seconds([tools / "nodelint", "check", *node.words()])
+        print(f"| {enlarge.__name__.replace('_', ' ')} | {seconds * 1000:.0f} |")
+
+
+def grown_node(root: Path, units: int, state_files: int) -> list[str]:
+    """The kubeadm node with Debian's own units, and as many more, all enabled and in chains, as make up the number."""
+    arguments = cases.lay_out(cases.layers("nodes/kubeadm"), root)
+    vendor = root / "usr/lib/systemd/system"
+    debian = programs.debian_packages("bookworm", "systemd") / "lib/systemd/system"
+    (vendor / "default.target").unlink()
+    shutil.copytree(debian, vendor, symlinks=True, dirs_exist_ok=True)
+    for number in range(units - sum(path.is_file() for path in vendor.iterdir())):
+        name, order = f"site-{number}.service", f"After=site-{number - 1}.service\n" * bool(number % 10)
+        (vendor / name).write_text(f"[Unit]\n{order}[Service]\nExecStart=/usr/bin/runc list\nRestart=always\n")
+        (root / "etc/systemd/system/multi-user.target.wants" / name).symlink_to(f"/usr/lib/systemd/system/{name}")
+    results = root / "var/lib/cni/results"
+    results.mkdir(parents=True)
+    for number in range(state_files):
+        cached = {"kind": "cniCacheV1", "containerId": f"{number:064x}", "result": {"cniVersion": "1.0.0"}}
+        (results / f"cbr0-{number:064x}-eth0").write_text(json.dumps(cached))
+    return arguments
+
+
+def measure(commands: dict[str, Command], runs: int) -> dict[str, tuple[float, float]]:
+    """The CPU seconds and the peak memory in MB of each command."""
+    rounds = [{name: cpu_seconds(command) for name, command in commands.items()} for _ in range(runs)]
+    return {name: (statistics.median(one[name] for one in rounds), peak_memory(commands[name])) for name in commands}
+
+
+def cpu_seconds(command: Command) -> float:
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        usage = os.wait4(process.pid, 0)[2]
+    return usage.ru_utime + usage.ru_stime
+
+
+def peak_memory(command: Command) -> float:
+    # A child of this process would report at least this process's own size.
+    done = subprocess.run(["/usr/bin/time", "-f", "%M", *map(str, command)], capture_output=True, text=True)
+    return int(done.stderr.split()[-1]) * 1024 / 1e6
+
+
+if __name__ == "__main__":
+    main()

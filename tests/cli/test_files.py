@@ -1,0 +1,90 @@
+"""FILE arguments, alone and beside a root."""
+
+import pytest
+
+from nodelint.core.source import File
+from nodelint.models.kinds import kind_of
+from tests.support.nodes import Findings, nodelint
+
+CONFIG = "/etc/containerd/config.toml"
+VERSIONS = ("--containerd-version=1.7.27", "--kubelet-version=1.31.4")
+
+
+def check(*words, **options):
+    return Findings(nodelint("check", *words, *VERSIONS, "--format=json", **options).json["findings"])
+
+
+@pytest.mark.parametrize(
+    ("case", "path", "kind"),
+    [
+        ("kubeadm", CONFIG, "containerd-config"),
+        ("incidents/packaged-config-disables-cri", CONFIG, "containerd-config"),
+        ("kubeadm", "/var/lib/kubelet/config.yaml", "kubelet-config"),
+        ("eks-al2023", "/etc/kubernetes/kubelet/config.json", "kubelet-config"),
+        ("kubeadm", "/var/lib/kubelet/kubeadm-flags.env", "kubelet-environment"),
+        ("kubespray", "/etc/kubernetes/kubelet.env", "kubelet-environment"),
+        ("eks-al2023", "/etc/eks/kubelet/environment", "kubelet-environment"),
+        ("kubeadm", "/usr/lib/systemd/system/kubelet.service", "unit"),
+        ("kubeadm", "/usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf", "unit"),
+        ("kubeadm", "/etc/cni/net.d/10-flannel.conflist", "cni-config"),
+    ],
+)
+def test_a_healthy_file_is_told_by_its_content_and_is_quiet_alone(lay, case, path, kind):
+    place = lay(case).path(path)
+    assert kind_of(File("/any", place.read_bytes())) == kind
+    assert check(place).loud == [] or case.startswith("incidents/")
+
+
+@pytest.mark.parametrize(
+    ("case", "path"),
+    [
+        ("containerd/systemdcgroup-misspelt", CONFIG),
+        ("containerd/table-appended-twice", CONFIG),
+        ("kubelet/file-number-quoted", "/var/lib/kubelet/config.yaml"),
+        ("kubelet/flag-em-dash", "/etc/default/kubelet"),
+        ("systemd/percent-in-proxy-url", "/etc/systemd/system/containerd.service.d/http-proxy.conf"),
+        ("systemd/second-execstart-without-reset", "/etc/systemd/system/kubelet.service.d/20-verbose.conf"),
+        ("incidents/plugin-list-in-conf-file", "/etc/cni/net.d/10-flannel.conf"),
+    ],
+)
+def test_a_fault_in_a_file_alone_is_found_under_the_callers_name(lay, case, path):
+    place = lay(case).path(path)
+    assert {finding["path"] for finding in check(place).loud} == {str(place)}
+
+
+def test_standard_input(lay):
+    text = lay("containerd/table-appended-twice").read(CONFIG).encode()
+    assert [finding["path"] for finding in check("-", stdin=text).loud] == ["<stdin>"]
+    run = nodelint("fix", "--apply", "-", *VERSIONS, stdin=text)
+    assert run.status == 2
+    assert "standard input cannot be fixed in place" in run.err
+
+
+def test_a_file_beside_a_root_takes_the_place_of_the_nodes_own(kubeadm, tmp_path):
+    proposed = tmp_path / "proposed.toml"
+    proposed.write_text(kubeadm.read(CONFIG).replace("= true", "= false"))
+    assert kubeadm.check(proposed).one("cgroup-driver-mismatch")["path"] == str(proposed)
+
+
+def test_a_file_outside_any_root_is_edited_in_place_with_no_journal(kubeadm, tmp_path):
+    proposed = tmp_path / "proposed.toml"
+    proposed.write_text(kubeadm.read(CONFIG).replace("= true", "= false"))
+    proposed.chmod(0o640)
+    run = kubeadm.run("fix", "--apply", proposed)
+    assert "no journal" in run.out
+    assert (proposed.read_text(), proposed.stat().st_mode & 0o777) == (kubeadm.read(CONFIG), 0o640)
+    assert not kubeadm.path("/var/lib/nodelint").exists()
+
+
+def test_files_may_stand_on_both_sides_of_an_option(lay):
+    node = lay("incidents/runc-systemd-cgroup-off")
+    findings = check(node.path(CONFIG), "--cgroup=v2", node.path("/var/lib/kubelet/config.yaml"))
+    assert findings.loud.rules == {"cgroup-driver-mismatch"}
+
+
+def test_an_image_ignores_run_and_keeps_no_journal(lay):
+    node = lay("images/kubeadm-image-on-cgroupfs")
+    node.link("/run/systemd/system/containerd.service", "/dev/null")
+    assert node.check().loud.rules == {"cgroup-driver-mismatch"}
+    assert node.run("fix", "--apply", "--unsafe").status == 0
+    assert not node.path("/var/lib/nodelint").exists()

@@ -1,0 +1,111 @@
+"""What reaches the user: excerpts and diffs, but no secret and no control character."""
+
+import os
+import pty
+import re
+import subprocess
+import sys
+
+import pytest
+
+from nodelint.cli.check import FORMATS
+
+CONFIG = "/etc/containerd/config.toml"
+SECRET = "hunter2S3cr3t"
+OUTPUTS = [
+    *(("check", f"--format={name}") for name in FORMATS),
+    *((command, f"--format={name}") for name in ("text", "json") for command in ("show containerd", "show kubelet")),
+    *(("show boot", f"--format={name}") for name in ("text", "json", "dot")),
+    *(("fix", "--unsafe", f"--format={name}") for name in ("text", "json")),
+    ("fix", "--unsafe", "--apply"),
+    ("undo", "--list"),
+    ("undo",),
+]
+
+
+@pytest.fixture
+def mismatched(lay):
+    return lay("incidents/runc-systemd-cgroup-off")
+
+
+def everything_printed(node):
+    return {words: "".join(node.run(*words)[1:]) for words in OUTPUTS}
+
+
+def test_a_finding_shows_both_places_and_its_fix(mismatched):
+    lines = mismatched.run("check", select="cgroup-driver-mismatch").out.splitlines()
+    assert lines[0].startswith("error[cgroup-driver-mismatch]: ")
+    assert lines[1:3] == ["  --> /etc/containerd/config.toml:10:19", "10 |   SystemdCgroup = false"]
+    assert lines[3].startswith("   |                   ^^^^^ ")
+    assert lines[4:6] == ["  ::: /var/lib/kubelet/config.yaml:12:15", "12 | cgroupDriver: systemd"]
+    assert lines[-1] == (
+        "Checked containerd 1.7.27 and kubelet 1.31.4: 1 error. "
+        "`nodelint fix` previews 1 safe fix; add --apply to write it."
+    )
+
+
+def test_the_fix_says_to_restart_and_to_re_create_pods(mismatched):
+    run = mismatched.run("fix", "--apply")
+    assert run.status == 0
+    assert "-  SystemdCgroup = false\n+  SystemdCgroup = true\n" in run.out
+    assert "restart containerd" in run.out
+    assert "re-created" in run.out
+
+
+@pytest.mark.parametrize(("fail_on", "status"), [("info", 1), ("warning", 1), ("error", 0), ("never", 0)])
+def test_the_least_severity_that_fails(lay, fail_on, status):
+    assert lay("incidents/containerd-enabled-races-nodeadm").run("check", fail_on=fail_on).status == status
+
+
+@pytest.mark.parametrize(("variables", "is_coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_colour_on_a_terminal(mismatched, variables, is_coloured):
+    environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"} | {"TERM": "xterm"}
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "nodelint", "check", "--select=cgroup-driver-mismatch", *mismatched.words()]
+    subprocess.run(command, stdout=theirs, env=environment | variables)
+    assert (b"\x1b[" in os.read(ours, 4096)) == is_coloured
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_secrets_of_a_node_appear_in_no_output(mismatched):
+    registry = '[plugins."io.containerd.grpc.v1.cri".registry'
+    mismatched.append(
+        CONFIG,
+        f'{registry}.configs."r.example".auth]\n  password = "{SECRET}"\n  auth = "{SECRET}"\n'
+        f'  pasword = "{SECRET}"\n  identitytoken = "{SECRET}"\n'
+        f'{registry}.headers]\n  Authorization = ["Basic {SECRET}"]\n'
+        f'{registry}.mirrors."docker.io"]\n  endpoint = ["https://bob:{SECRET}@m.example"]\n',
+    )
+    mismatched.write(
+        "/etc/systemd/system/containerd.service.d/proxy.conf",
+        f'[Service]\nEnvironment="HTTPS_PROXY=http://bob:%40{SECRET}@proxy:3128"\n'
+        f"Environment=HTTP_PROXY=http://bob:{SECRET}@proxy:3128 x\nEnvironment=HTTP_PROXY=http://al:{SECRET}@p:1\n",
+    )
+    mismatched.write("/etc/kubernetes/kubelet.conf", f"users:\n- user: {{token: {SECRET}\n")
+    mismatched.write("/etc/default/kubelet", f"KUBELET_EXTRA_ARGS=--manifest-url-header=Authorization:{SECRET}\n")
+    assert [words for words, text in everything_printed(mismatched).items() if SECRET in text] == []
+
+
+def test_secrets_of_user_data_appear_in_no_output(lay):
+    node = lay("systemd/user-data-runs-nodeadm-init")
+    node.replace("/user-data", "/usr/bin/nodeadm init", f"API_TOKEN={SECRET} /usr/bin/nodeadm init")
+    node.replace(
+        "/user-data",
+        "    cidr: 10.100.0.0/16\n",
+        '    cidr: 10.100.0.0/16\n  containerd:\n    config: |\n      [plugins."io.containerd.grpc.v1.cri".registry.'
+        f'configs."r.example".auth]\n      password = "{SECRET}"\n      usernam = "bob"\n',
+    )
+    assert [words for words, text in everything_printed(node).items() if SECRET in text] == []
+
+
+def test_control_characters_of_a_node_reach_no_output(mismatched):
+    attack = "\x1b[2J\x07\x9b\u202e"
+    mismatched.replace(CONFIG, "pause:3.10", "pause:\\u001b[2J")
+    mismatched.write(f"/etc/systemd/system/containerd.service.d/{attack}", "[Service]\nNice=1\n")
+    mismatched.write(f"/var/lib/cni/results/cbr0-{attack}-eth0", "")
+    mismatched.write("/etc/default/kubelet", f"# {attack}\nKUBELET_EXTRA_ARGS=--{attack} --container-runtime=remote\n")
+    mismatched.write("/etc/hostname", attack)
+    printed = everything_printed(mismatched)
+    assert "\\x1b[2J" in printed["check", "--format=text"]
+    assert [words for words, text in printed.items() if re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]", text)] == []

@@ -1,0 +1,95 @@
+"""The engine against rules that are wrong on purpose."""
+
+import pytest
+
+from nodelint.checks.run import Analysis, Selection
+from nodelint.core.edits import Manual, Splice
+from nodelint.core.findings import Finding, Fix, Severity
+from nodelint.fixes.plan import assess, plan
+from tests.cli.test_versions import install
+
+CONFIG = "/etc/containerd/config.toml"
+
+
+class Replacing(Selection):
+    """A rule for each pair, which objects to the first text and has the second as its safe fix."""
+
+    def __init__(self, *pairs, path=CONFIG):
+        super().__init__(select=[f"no {old}" for old, _ in pairs])
+        self.pairs, self.path = pairs, path
+
+    def further_findings(self, node):
+        file = node.tree.read(self.path)
+        spans = [(old, new, file.span(file.text.find(old)).sub(0, len(old))) for old, new in self.pairs]
+        return [
+            Finding(old, old, span, fix=Fix("replace it", self.edits(span, new), safe=True), rule=f"no {old}")._replace(
+                severity=Severity.WARNING
+            )
+            for old, new, span in spans
+            if old in file.text
+        ]
+
+    def edits(self, span, new):
+        return [new if isinstance(new, Manual) else Splice(span, new)]
+
+
+def planned(node, *pairs, unsafe=False, **options):
+    changes = plan(Analysis(node.model(**options), Replacing(*pairs)), unsafe).changes
+    return changes[CONFIG].file.text if changes else None
+
+
+def assessed(node, *pairs, **options):
+    return assess(Analysis(node.model(**options), Replacing(*pairs)))[0]
+
+
+@pytest.fixture
+def node(kubeadm):
+    kubeadm.append(CONFIG, "# one two\n")
+    return kubeadm
+
+
+def test_fixes_to_one_file_take_turns(node):
+    assert planned(node, ("one", "1"), ("two", "2")).endswith("# 1 2\n")
+
+
+def test_a_fix_that_leaves_its_finding_is_vetoed(node):
+    assert planned(node, ("one", "one!")) is None
+    assert "the finding would remain" in assessed(node, ("one", "one!")).hint
+
+
+def test_a_fix_that_causes_another_fault_is_vetoed_even_if_that_rule_is_not_selected(node):
+    assert planned(node, ("= true", "= false"), unsafe=True) is None
+    finding = assessed(node, ("= true", "= false"))
+    assert finding.fix is None
+    assert "it would cause cgroup-driver-mismatch" in finding.hint
+
+
+def test_a_vetoed_fix_does_not_hold_back_the_others(node):
+    text = planned(node, ("= true", "= false"), ("one", "1"))
+    assert "= true" in text
+    assert "# 1 two" in text
+
+
+def test_two_fixes_that_undo_each_other_settle(node):
+    node.append(CONFIG, "# three\n")
+    assert planned(node, ("one", ""), ("three", "one")).endswith("#  two\n# three\n")
+
+
+def test_a_change_by_hand_becomes_the_hint(node):
+    finding = assessed(node, ("one", Manual("ask the owner")))
+    assert (finding.fix, finding.hint) == (None, "ask the owner")
+
+
+def test_a_fix_that_breaks_the_installed_version_is_not_safe(node):
+    install(node, containerd="1.7.27", kubelet="1.31.4")
+    pair, target = ("version = 2", "version = 3"), {"containerd": "2.3"}
+    assert planned(node, pair, **target) is None
+    assert "with containerd 1.7.27 and kubelet 1.31.4" in assessed(node, pair, **target).fix.note
+    assert planned(node, pair, unsafe=True, **target).startswith("version = 3")
+
+
+def test_an_upgrade_is_proved_on_both_mixed_pairs(node):
+    install(node, containerd="1.7.27", kubelet="1.31.4")
+    on_the_way = Analysis(node.model(containerd="2.2", kubelet="1.34")).on_the_way
+    pairs = [(str(one.release("containerd")), str(one.release("kubelet"))) for one in on_the_way]
+    assert pairs == [("1.7.27", "1.31.4"), ("1.7.27", "1.34"), ("2.2", "1.31.4")]

@@ -1,0 +1,157 @@
+"""Each parser that the project wrote, as a function of bytes. It may refuse its input, and must do nothing worse."""
+
+import io
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from nodelint.core.errors import NodelintError, Unwritable
+from nodelint.core.items import ParseError
+from nodelint.core.masking import mask
+from nodelint.core.source import File
+from nodelint.core.words import Word
+from nodelint.formats import (
+    batch,
+    env_file,
+    fstab,
+    go_values,
+    json,
+    logs,
+    mime,
+    pflag,
+    pflag_types,
+    placeholders,
+    reg,
+    shell,
+    shell_effects,
+    toml,
+    toml_edit,
+    unit,
+    unit_words,
+    windows_line,
+    wrapping,
+    x509,
+    yaml,
+    yaml_edit,
+)
+from nodelint.formats.powershell import interpreter
+from nodelint.formats.powershell.state import Call, Surroundings
+from tests.support import cases
+
+FOUND = Path(__file__).parent / "found"
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+class Target(NamedTuple):
+    parse: Callable
+    seed_paths: str  # a pattern for the files of the cases that it starts from
+
+    def run(self, data):
+        with suppress(ParseError, NodelintError, Unwritable):
+            self.parse(File("/fuzzed", data))
+
+
+TARGETS = {}
+
+
+def target(seed_paths):
+    return lambda parse: TARGETS.setdefault(parse.__name__, Target(parse, seed_paths))
+
+
+def seeds(name):
+    files = [pair for case in cases.all_cases() for pair in cases.layers(case)[-1].get("files", {}).items()]
+    texts = [(path, file if isinstance(file, str) else file["text"]) for path, file in files]
+    texts += [(f"sample/{path.name}", path.read_text(encoding="utf-8")) for path in SAMPLES.rglob("*.txt")]
+    return sorted({text.encode()[:2048] for path, text in texts if re.search(TARGETS[name].seed_paths, path)})
+
+
+def assert_placed(*spans):
+    for span in filter(None, spans):
+        assert 0 <= span.start <= span.end <= len(span.source.text)
+        span.locate()
+
+
+def walk(item):
+    assert_placed(item.span, item.text.span() if item.kind == "string" else None)
+    for inner in (*item.items, *(member.value for member in item.members)):
+        walk(inner)
+
+
+@target(r"\.toml$")
+def toml_text(file):
+    walk(toml.read(file).root)
+    toml_edit.set_value(file, ("plugins", "a.b", "key"), True)
+
+
+@target(r"\.(yaml|json|conflist)$")
+def yaml_and_json(file):
+    root = yaml.parse_yaml_or_json(file)
+    walk(root)
+    yaml.further_document(file, root)
+    yaml_edit.set_value(root, ("kubeReserved", "cpu"), "1")
+    json.parse(file)
+
+
+@target(r"systemd/|/etc/default/|\.env$|fstab")
+def systemd_files(file):
+    for directive in unit.parse(file).directives:
+        assert_placed(*(token.span for token in unit_words.split(directive.value_span)))
+    for assignment in env_file.parse(file).assignments:
+        assert_placed(assignment.span, *(token.span for token in unit_words.split(assignment.value, c_escapes=False)))
+    fstab.parse(file)
+
+
+@target(r"/etc/default/|environment$")
+def go_flags(file):
+    words = [Word(file.span(*word.span())) for word in re.finditer(r"[^ \n]+", file.text)]
+    flags = {name.lower(): name for name in pflag_types.TYPES} | {"v": "int32", "max-pods": "int32"}
+    line = pflag.CommandLine(words, flags, {"v": "v"})
+    for name in flags:
+        assert_placed(line.setting(name).span)
+    for word in words:
+        for parse in (go_values.duration, go_values.quantity, go_values.integer, go_values.cpu_set):
+            parse(word.text)
+        for name in flags:
+            pflag.CommandLine([Word.implied(f"--{name}"), word], {name: flags[name]})
+
+
+@target(r"user-data|\.sh$")
+def shell_script(file):
+    commands = shell.commands(file)
+    assert_placed(*(word.span for command in commands for word in command.words))
+    shell_effects.effects(commands)
+
+
+@target(r"user-data")
+def user_data(file):
+    rendered = placeholders.render(wrapping.unwrap(file))[0]
+    assert_placed(placeholders.quote_unknown(rendered).span())
+    multipart = mime.read(rendered)
+    assert_placed(*(part.body for part in multipart.parts) if multipart else ())
+    x509.not_after(file.text)
+
+
+@target(r"\.(ps1|cmd|bat)$")
+def powershell_script(file):
+    surroundings = Surroundings(read=lambda path: None, exists=lambda path: None, environment={})
+    calls = interpreter.read(file.span(), surroundings).calls
+    calls += batch.read(file.span(), Call(file.span(0, 0), (), file.span()))
+    assert_placed(*(word for call in calls for word in call.words))
+
+
+@target(r"\.reg$")
+def registry_export(file):
+    assert_placed(*windows_line.split_command(file.span()))
+    reg.readable(file.text)
+    export = reg.Export(file)
+    for key in export.keys:
+        for value in export.values(key).values():
+            assert_placed(*value.strings)
+
+
+@target(r"^sample/")
+def log_text(file):
+    list(logs.records(io.BufferedReader(io.BytesIO(file.data)), "log"))
+    assert len(mask(file.text, keep_width=True)) == len(file.text)
