@@ -5,7 +5,7 @@ import pytest
 
 from nodelint.cli import target
 from nodelint.fixes import restart
-from nodelint.host import systemd_services
+from nodelint.host import installed, systemd_services
 from nodelint.host.disk import Disk
 from tests.live.running import RunningNode
 from tests.support import cases
@@ -19,6 +19,7 @@ def host(monkeypatch):
         node = RunningNode(Path(folder), cases.layers("nodes/kubeadm"))
         monkeypatch.setattr(target, "Disk", lambda root: Disk(folder if root == "/" else root))
         monkeypatch.setattr(systemd_services, "_systemctl", node.systemctl)
+        monkeypatch.setattr(installed, "_ask", lambda *_: None)
         monkeypatch.setenv("PATH", str(node.path("/no-programs")))
         monkeypatch.setattr(restart, "POLL_SECONDS", 0.001)
         monkeypatch.setattr(restart, "SETTLE_SECONDS", {})
