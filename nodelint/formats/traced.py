@@ -51,6 +51,16 @@ def depth(span: Span) -> int:
     return int(getattr(span.source, "depth", 0))
 
 
+def blanked(text: Span, stretches: Iterable[tuple[int, int]]) -> Span:
+    """The text with a hole in place of each of these stretches."""
+    parts, position = [], 0
+    for start, end in stretches:
+        unknown = text.sub(start, end)
+        parts += [Part(text.sub(position, start)), Part(hole(unknown), unknown, verbatim, verbatim)]
+        position = end
+    return compose([*parts, Part(text.sub(position))]) if parts else text
+
+
 class Slot:
     """Where a word stands among its neighbours. This one is for a word that only a person can move."""
 
@@ -142,8 +152,8 @@ class Part(NamedTuple):
 class Composed(Source):
     """Literals and the values of variables, in a row.
 
-    A change within one value is made where the value is defined. A change that reaches beyond it is made to the
-    reference, since the variable may have other uses.
+    A change within one value, or to the flags that it holds, is made where the value is defined. Any other change is
+    made to the reference, since the variable may have other uses.
     """
 
     def __init__(self, parts: Sequence[Part]) -> None:
@@ -191,7 +201,7 @@ class Composed(Source):
                 yield Splice(share, text)
             elif share == part.span.after and (text.startswith(" ") or "--" not in part.span.text):
                 yield Splice(part.reference.after, part.after(text))
-            elif len(touched) == 1:
+            elif len(touched) == 1 and (share != part.span or share.text.lstrip().startswith("-")):
                 yield Splice(share, text)
             elif share == part.span:
                 yield Splice(part.reference, part.escape(text))

@@ -109,7 +109,7 @@ def _host_name(use: Use) -> Value:
 
 
 def _new_object(use: Use) -> Value:
-    return methods.call_static(known(use.first("typename")).lower(), "new", [], use.span)
+    return [methods.call_static(known(use.first("typename")).lower(), "new", [], use.span)]  # one object, not its items
 
 
 def _join_path(use: Use) -> Value:

@@ -119,7 +119,10 @@ class Commands(Expressions):
         if (name == "runprocess" or (type_, name) == ("diagnostics.process", "start")) and len(given) > 1:
             self._start(given[0], given[1], origin)
         elif (type_, name) == ("environment", "setenvironmentvariable") and len(given) > 1:
-            self.state.set(f"env:{(values.plain(given[0]) or '').lower()}", values.text(given[1], origin))
+            variable, value = (values.text(one, origin) for one in given[:2])
+            self.state.set(f"env:{variable.text.lower()}", value)
+            if given[2:]:  # for more than this process, as setx.exe does it
+                self.state.record(traced.computed("setx", origin), [variable, value], origin)
             return None
         elif (type_, name) == ("io.file", "readalltext") and given and (text := self.state.read(given[0])):
             return text

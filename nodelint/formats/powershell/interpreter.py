@@ -14,7 +14,7 @@ from nodelint.formats.powershell import arguments, syntax, values
 from nodelint.formats.powershell.arguments import Argument
 from nodelint.formats.powershell.commands import Commands
 from nodelint.formats.powershell.scanner import Syntax
-from nodelint.formats.powershell.state import Call, State, Surroundings, TooLong
+from nodelint.formats.powershell.state import UNCALLED, Call, State, Surroundings, TooLong
 from nodelint.formats.powershell.values import Value
 
 _DEEPEST_CALL = 12
@@ -69,6 +69,7 @@ class _Interpreter(Commands):
         return output
 
     def run_uncalled_functions(self) -> None:
+        self.state.branch = (UNCALLED,)
         for body in list(self.functions.values()):
             if body.span not in self._called:
                 self.is_caller_known = False

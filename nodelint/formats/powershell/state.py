@@ -13,6 +13,8 @@ from nodelint.formats import traced
 from nodelint.formats.powershell import values
 from nodelint.formats.powershell.values import Value
 
+UNCALLED = 0  # the first branch of what a function does that the script only defines
+
 _MOST_STEPS = 200_000
 _LONGEST_VALUE = 1 << 17
 

@@ -162,6 +162,8 @@ class _Parser(Scanner):
         first = self._expression() if self.peek(_EXPRESSION) else self._command()
         if first.kind != "command" and (operator := self.take_next(r"([-+*/%]|\?\?)?=")):
             return self.node("assignment", start, first, self._statement(), name=operator[0])
+        if first.kind != "command" and (operator := self.take_next(r"\+\+|--")):
+            return self.node("unary", start, first, name=operator[0])
         stages = [first]
         while redirection := self._redirection():
             stages.append(redirection)
@@ -216,7 +218,7 @@ class _Parser(Scanner):
     def _expression(self, in_list: bool = True, level: int = 0) -> Syntax:
         """`in_list` says whether a comma makes a list here, or ends the expression."""
         left = self._list() if in_list else self._unary(in_list)
-        while True:
+        while self.sees_next(r"[-+*/%?.]"):
             found = ((rank, self.take_next(_OPERATORS[rank])) for rank in range(level, len(_OPERATORS)))
             rank, operator = next(((rank, match) for rank, match in found if match), (0, None))
             if operator is None:

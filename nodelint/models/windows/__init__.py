@@ -16,12 +16,12 @@ from nodelint.core.source import Span
 from nodelint.core.values import UNKNOWN, Setting
 from nodelint.core.words import Launch, Word
 from nodelint.formats import traced, windows_line
-from nodelint.formats.powershell.state import Call
+from nodelint.formats.powershell.state import UNCALLED, Call
 from nodelint.models.inputs import CALLER
 from nodelint.models.windows import eks, registry
 from nodelint.models.windows.provisioning import Provisioning
 from nodelint.models.windows.services import DISABLED, Service, read_service
-from nodelint.models.windows.starts import Follower
+from nodelint.models.windows.starts import Follower, scripts_in
 
 if TYPE_CHECKING:
     from nodelint.core.items import ParseError
@@ -142,11 +142,12 @@ class Windows:
         )
         caller = Call(traced.computed("powershell"), (), file.span(), self._machine, folder=ntpath.dirname(on_node))
         read = follower.batch if path.lower().endswith((".cmd", ".bat")) else follower.script
-        calls = [call for text in eks.scripts_in(file) for call in read(text, caller, on_node)]
+        calls = [call for text in scripts_in(file) for call in read(text, caller, on_node)]
         for service in Provisioning(calls, self._machine).services.values():
             if service.command:
                 yield self._run_of(service, follower)
-        yield _Run([Start(last) for call in calls for last, _ in follower.follow(call)], follower)
+        made = (call for call in calls if UNCALLED not in call.branch)
+        yield _Run([Start(last) for call in made for last, _ in follower.follow(call)], follower)
 
     def _run_of(self, service: Service, follower: Follower) -> _Run:
         program, *words = service.command

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from nodelint.core.edits import Edit, Splice
-from nodelint.core.source import File, Span
+from nodelint.core.source import Span
 from nodelint.formats import traced, windows_line
 from nodelint.formats.powershell.state import Call
 from nodelint.models.windows.provisioning import named_parameters
@@ -25,12 +25,6 @@ PARAMETERS = (
     "ContainerRuntime",
 )
 _EXTRA_ARGUMENTS = {"kubelet": "KubeletExtraArgs", "kube-proxy": "KubeProxyExtraArgs"}
-
-
-def scripts_in(file: File) -> list[Span]:
-    """What stands between <powershell> tags; all of a file that has none."""
-    found = re.finditer(r"(?ism)^[ \t]*<powershell>(.*?)(?:</powershell>|\Z)", file.text)
-    return [file.span(*match.span(1)) for match in found] or [file.span()]
 
 
 class EksCall:

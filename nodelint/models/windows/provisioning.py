@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ntpath
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
 from nodelint.core.edits import Edit, Manual, Splice
 from nodelint.core.source import Span
@@ -28,11 +29,14 @@ def named_parameters(words: Sequence[Span], names: Sequence[str]) -> dict[str, S
 
 
 class Provisioning:
-    def __init__(self, calls: Iterable[Call], machine: Mapping[str, Span]) -> None:
+    def __init__(self, calls: Sequence[Call], machine: Mapping[str, Span]) -> None:
         self.services: dict[str, Service] = {}
-        self._machine = machine
+        set_for_all = (call.words for call in calls if windows_line.program_name(call.program.text) == "setx")
+        pairs = ([word for word in words if word.text.lower() != "/m"] for words in set_for_all)
+        self._machine = {**machine, **{pair[0].text.upper(): pair[1] for pair in pairs if len(pair) > 1}}
         self._branches: dict[str, tuple[int, ...]] = {}
         readers = {"sc": self._sc, "nssm": self._nssm, "new-service": self._new, "set-service": self._new}
+        readers |= dict.fromkeys(("set-itemproperty", "new-itemproperty"), self._registry_value)
         for call in calls:
             if reader := readers.get(windows_line.program_name(call.program.text)):
                 reader(call)
@@ -71,9 +75,7 @@ class Provisioning:
             )
 
     def _new(self, call: Call) -> None:
-        given = named_parameters(call.words, ("Name", "BinaryPathName", "StartupType", "DependsOn"))
-        loose = call.words[: next((i for i, word in enumerate(call.words) if word.text.startswith("-")), None)]
-        given = {**dict(zip((name for name in ("Name", "BinaryPathName") if name not in given), loose)), **given}
+        given = _bound(call, ("Name", "BinaryPathName", "StartupType", "DependsOn"), 2)
         fields = _fields(given.get("BinaryPathName"), given.get("StartupType"), given.get("DependsOn"), self._machine)
         if "Name" in given and call.program.text.lower() == "set-service":
             self._change(given["Name"], call, **fields)
@@ -82,6 +84,19 @@ class Provisioning:
                 _by_hand(new) if "DependsOn" in given else _extend(None, "", call, "-DependsOn", new)
             )
             self._create(given["Name"], call, **{"start": AT_BOOT, **fields})
+
+    def _registry_value(self, call: Call) -> None:
+        given = _bound(call, ("Path", "Name", "Value"), 3)
+        key = re.search(r"(?i)\\Services\\([^\\]+)(\\Parameters)?\\?$", given["Path"].text) if len(given) == 3 else None
+        if key is None:
+            return
+        name, setting, value = given["Path"].sub(*key.span(1)), given["Name"].text.lower(), given["Value"]
+        if setting == "imagepath":
+            self._change(name, call, **_fields(value, None, None, self._machine))
+        elif setting == "dependonservice":
+            self._change(name, call, **_fields(None, None, value, self._machine))
+        elif key[2]:
+            self._change(name, call, is_native=False, **self._nssm_setting(name, setting, [value]))
 
     def _nssm(self, call: Call) -> None:
         if len(call.words) < 3:
@@ -112,6 +127,13 @@ class Provisioning:
         if setting == "start":
             return _fields(None, words[0], None, {})
         return {"folder": words[0].text} if setting == "appdirectory" else {}
+
+
+def _bound(call: Call, names: Sequence[str], positional: int) -> dict[str, Span]:
+    """A cmdlet's parameters, of which the first few may be given by position."""
+    given = named_parameters(call.words, names)
+    loose = takewhile(lambda word: not word.text.startswith("-"), call.words)
+    return {**dict(zip((name for name in names[:positional] if name not in given), loose)), **given}
 
 
 def _fields(

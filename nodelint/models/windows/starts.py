@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from nodelint.core.items import ParseError
-from nodelint.core.source import Span
-from nodelint.formats import traced, windows_line
+from nodelint.core.source import File, Span
+from nodelint.formats import traced, windows_line, wrapping
 from nodelint.formats.powershell.state import Call, Surroundings, file_key
 
 if TYPE_CHECKING:
@@ -19,6 +19,24 @@ _DEEPEST = 5
 _MOST_SCRIPTS = 50
 _LOG_RUNNER_VALUES = ("log-file", "log-file-size", "flush-interval")
 _POWERSHELL_VALUES = ("executionpolicy", "ep", "windowstyle", "version", "inputformat", "outputformat")
+
+
+def scripts_in(file: File) -> list[Span]:
+    """What stands between <powershell> tags, or else the whole file. The placeholders of a template are unknown."""
+    try:
+        source = wrapping.unwrap(file)
+    except ParseError:
+        source = file
+    found = re.finditer(r"(?ism)^[ \t]*<powershell>(.*?)(?:</powershell>|\Z)", source.text)
+    user_data = [source.span(*match.span(1)) for match in found]
+    # PowerShell has ${name} too, but only for a variable that it sets, and not between single quotes.
+    own = {name.lower() for name in re.findall(r"\$\{?(\w+)\}?\s*=", source.text)}
+    placeholder = r"\{\{-? ?[A-Za-z.][^{}\n]{0,200}\}\}" + "|" + ("" if user_data else "(?!)")
+    placeholder += r"\$\{([^:{}\n]{1,200})\}"
+    return [
+        traced.blanked(text, (m.span() for m in re.finditer(placeholder, text.text) if (m[1] or "").lower() not in own))
+        for text in user_data or [source.span()]
+    ]
 
 
 class Follower:

@@ -1,0 +1,298 @@
+"""Each rule on a fault and on a healthy near miss."""
+
+import pytest
+
+from nodelint.formats import reg
+from tests.windows.nodes import PRIORITY, START_SCRIPT, add_key, change, proxy_flags, value_of, words
+from tests.windows.test_launch import EKS
+
+CONFIG = "/k/config.yaml"
+CONTAINERD = "/Program Files/containerd/config.toml"
+FLANNEL = "/etc/kube-flannel/net-conf.json"
+OVERLAY = "/etc/cni/net.d/10-flannel.conf"
+BRIDGE = "/k/cni/config/10-cbr0.conf"
+
+
+def severities(node, rule, **options):
+    return [finding["severity"] for finding in node.check(**options).of(rule)]
+
+
+def test_the_healthy_nodes_get_no_advice_from_these_rules(native, nssm):
+    assert not [rule for node in (native, nssm) for rule in node.check().rules if "windows" in rule or "proxy" in rule]
+
+
+@pytest.mark.parametrize("name", ["NORMAL", "BELOW_NORMAL", "IDLE"])
+def test_low_priority(native, name):
+    change(native, "kubelet", "ImagePath", "ABOVE_NORMAL", name)
+    native.assert_fixes("windows-priority-low")
+
+
+@pytest.mark.parametrize(
+    ("written", "meant", "safe"),
+    [
+        ("high", "HIGH", True),
+        ("AboveNormal", "ABOVE_NORMAL", True),
+        ("'HIGH_PRIORITY_CLASS'", "HIGH", True),
+        ("5", "ABOVE_NORMAL", False),
+    ],
+)
+def test_invalid_priority(native, written, meant, safe):
+    change(native, "kubelet", "ImagePath", "ABOVE_NORMAL_PRIORITY_CLASS", written)
+    assert native.check().loud.rules == {"windows-priority-invalid"}
+    native.assert_fixes("windows-priority-invalid", safe=safe)
+    assert words(native)[-1] == f"--windows-priorityclass={meant}_PRIORITY_CLASS"
+
+
+def test_reserved_memory_is_raised_by_what_is_lacking(native):
+    native.replace(CONFIG, "memory: 2Gi", "memory: 1Gi\r\nkubeReserved:\r\n  memory: 500Mi")
+    native.assert_fixes("windows-reserved-memory", safe=False, changed_lines=1)
+    assert "memory: 1548Mi" in native.read(CONFIG)
+
+
+def test_a_reservation_flag_replaces_the_files_map(native):
+    change(native, "kubelet", "ImagePath", PRIORITY, f"{PRIORITY} --system-reserved=cpu=1")
+    native.assert_fixes("windows-reserved-memory", safe=False)
+    assert words(native)[-1] == "--system-reserved=cpu=1,memory=2Gi"
+
+
+def test_advice(native):
+    native.replace(CONFIG, "  cpu: 500m\r\n", "")
+    native.replace(CONFIG, "- {key: os, value: windows, effect: NoSchedule}\r\n", "")
+    native.replace(CONFIG, "imagefs.available", "nodefs.inodesFree: 5%\r\n  imagefs.available")
+    found = native.check(windows_build=17763, kubelet="1.30")
+    assert not found.loud
+    assert {"windows-reserved-cpu", "windows-no-os-taint", "windows-old-build"} <= found.rules
+    assert (len(found.of("windows-eviction-signal")), len(native.check().of("windows-eviction-signal"))) == (2, 1)
+
+
+@pytest.mark.parametrize(("files", "found"), [("", ["warning"]), (r"?:\pagefile.sys", [])])
+def test_page_file(native, files, found):
+    add_key(native, r"Control\Session Manager\Memory Management", ("PagingFiles", reg.STRINGS, files))
+    assert severities(native, "windows-no-page-file") == found
+
+
+def test_cgroup_settings(native):
+    native.replace(CONFIG, "enforceNodeAllocatable: []\r\n", "")
+    assert native.check(kubelet="1.34").loud.rules == {"windows-cgroup-settings"}
+    native.replace(CONFIG, "cgroupsPerQOS: false\r\n", "")
+    assert [severities(native, "windows-cgroup-settings", kubelet=v) for v in ("1.29", "1.30")] == [["error"], ["info"]]
+    native.assert_fixes("windows-cgroup-settings", kubelet="1.29")
+
+
+def test_none_counts_as_empty_only_from_1_31(native):
+    native.replace(CONFIG, "enforceNodeAllocatable: []", "enforceNodeAllocatable: [none]")
+    assert [severities(native, "windows-cgroup-settings", kubelet=v) for v in ("1.30", "1.31")] == [["error"], []]
+
+
+def test_linux_only_field(native):
+    native.append(CONFIG, "singleProcessOOMKill: false\r\n")
+    native.assert_fixes("windows-linux-only-field", kubelet="1.32", changed_lines=1)
+
+
+@pytest.mark.parametrize(
+    ("line", "is_fault"), [("", True), ("resolvConf: Host", False), (r"resolvConf: c:\K\ca.crt", False)]
+)
+def test_resolv_conf(native, line, is_fault):
+    native.replace(CONFIG, 'resolvConf: ""', line)
+    assert native.check().loud.rules == ({"windows-resolv-conf"} if is_fault else set())
+    if is_fault:
+        native.assert_fixes("windows-resolv-conf")
+
+
+@pytest.mark.parametrize(("build", "found"), [("10.0.17763", ["warning"]), ("10.0.20348", [])])
+def test_build_label(native, build, found):
+    labels = f" --node-labels=kubernetes.io/os=windows,node.kubernetes.io/windows-build={build}"
+    change(native, "kubelet", "ImagePath", PRIORITY, labels)
+    assert severities(native, "windows-wrong-node-label") == found
+
+
+@pytest.mark.parametrize(
+    ("tag", "build", "found"),
+    [
+        ("3.2", 17763, ["error"]),
+        ("3.4.1", 17763, []),
+        ("3.6", 20348, []),
+        ("3.9-windows-ltsc2019-amd64", 20348, ["error"]),
+        ("3.5", 26100, ["error"]),
+        ("3.10", 26100, ["info"]),
+        ("3.10.2", 26100, []),
+        ("latest", 20348, []),
+    ],
+)
+def test_pause_image(native, tag, build, found):
+    native.replace(CONTAINERD, "pause:3.10", f"pause:{tag}")
+    assert severities(native, "windows-pause-image", windows_build=build) == found
+    if found:
+        native.assert_fixes("windows-pause-image", safe=False, windows_build=build, changed_lines=1)
+
+
+@pytest.mark.parametrize(
+    ("service", "old", "new"),
+    [
+        ("containerd", " --run-service", ""),
+        ("kube-proxy", " --windows-service", ""),
+        ("kubelet", "-service", "-service=false"),
+    ],
+)
+def test_service_switch(native, service, old, new):
+    healthy = value_of(native, service, "ImagePath").text
+    change(native, service, "ImagePath", old, new)
+    native.assert_fixes("windows-service-switch-missing")
+    assert value_of(native, service, "ImagePath").text == healthy
+
+
+def test_service_switch_under_nssm(nssm):
+    proxy_flags(nssm, "--windows-service")
+    nssm.assert_fixes("windows-service-switch-under-nssm", safe=False)
+
+
+def test_dependency_on_containerd(native):
+    change(native, "kubelet", "DependOnService", "containerd", "hns")
+    assert native.check().loud.rules == {"windows-kubelet-before-containerd"}
+    change(native, "kubelet", "Start", "2", "3")
+    assert not native.check().loud
+    change(native, "kubelet", "Start", "3", "2")
+    add_key(native, r"Services\hns", ("DependOnService", reg.STRINGS, "ContainerD"))
+    assert not native.check().loud
+
+
+def test_services_that_cannot_start(native):
+    change(native, "containerd", "Start", "2", "4")
+    change(native, "kubelet", "DependOnService", "containerd", "containerd\nRpcSs\ndocker")
+    assert ["1058" in one["message"] for one in native.check().of("windows-service-cannot-start")] == [True, False]
+
+
+def test_start_scripts(nssm):
+    nssm.replace(START_SCRIPT, "qos=false'", "qos=false',")
+    assert nssm.check().loud.one("powershell-syntax")["line"] == 16
+    nssm.remove(START_SCRIPT)
+    assert nssm.check().loud.rules == {"windows-start-script-missing"}
+
+
+def test_eks_parameters(loose):
+    loose("user-data", EKS.format("--kubelet-extra-args '--v=2' --dns-cluster-ip 10.0.0.10")).assert_fixes(
+        "eks-windows-linux-option"
+    )
+    for given, found in (("", ["warning"]), ("-Base64ClusterCA $ca", [])):
+        node = loose("user-data", EKS.format(f"-APIServerEndpoint https://api.example {given}"))
+        assert severities(node, "eks-windows-endpoint-without-ca") == found
+
+
+@pytest.mark.parametrize(
+    ("flags", "rule", "safe"),
+    [
+        ("--udp-timeout=1s", "kube-proxy-unknown-flag", True),
+        ("--proxy-port-range 1-2", "kube-proxy-unknown-flag", True),
+        ("--enable-dssr=false", "kube-proxy-unknown-flag", True),
+        (r"--log-dir=C:\k", "kube-proxy-unknown-flag", False),
+        ("--proxy-mode=userspace", "kube-proxy-invalid-argument", True),
+        ("--feature-gates=IPv6DualStack=true,WinDSR=true", "kube-proxy-refused-gate", True),
+        ("--feature-gates=Nonsense=true", "kube-proxy-refused-gate", False),
+        ("--enable-dsr --feature-gates=WinDSR=false", "kube-proxy-gate-off", True),
+        ('--enable-dsr --feature-gates="WinOverlay=true"', "kube-proxy-gate-off", True),
+        ("--feature-gates=WinOverlay=false", "kube-proxy-gate-off", True),
+    ],
+)
+def test_kube_proxy_flags(nssm, flags, rule, safe):
+    proxy_flags(nssm, flags)
+    assert nssm.check().loud.rules == {rule}
+    nssm.assert_fixes(rule, safe=safe)
+
+
+def test_kube_proxy_by_version(native):
+    proxy_flags(native, "--proxy-port-range=1-2 --feature-gates=WinOverlay=false")
+    assert not native.check(kubelet="1.30").loud
+    assert native.check(kubelet="1.34").loud.rules == {"kube-proxy-unknown-flag", "kube-proxy-refused-gate"}
+
+
+def test_quotes_reach_kube_proxy(native):
+    proxy_flags(native, "--feature-gates='WinDSR=true'")
+    assert "quotes" in native.check().loud.one("kube-proxy-invalid-argument")["message"]
+
+
+def test_a_config_file_replaces_kube_proxys_flags(nssm):
+    proxy_flags(nssm, r"--config=C:\k\proxy.yaml")
+    assert not nssm.check().loud
+    nssm.write("/k/proxy.yaml", "kind: KubeProxyConfiguration\nwinkernel:\n  enableDSR: true\n")
+    assert nssm.check().loud.rules == {"kube-proxy-no-source-vip", "kube-proxy-gate-off"}
+    nssm.assert_fixes("kube-proxy-gate-off")
+
+
+def test_network_name(native):
+    change(native, "kube-proxy", "ImagePath", "cbr0", "CBR0")
+    assert not native.check().loud
+    change(native, "kube-proxy", "ImagePath", "CBR0", "vxlan0")
+    assert severities(native, "kube-proxy-network-name") == ["warning"]
+    change(native, "kube-proxy", "ImagePath", " --network-name=vxlan0", "")
+    assert severities(native, "kube-proxy-network-name") == ["warning"]
+    add_key(native, r"Control\Session Manager\Environment")
+    assert severities(native, "kube-proxy-network-name") == ["error"]
+    add_key(native, r"Control\Session Manager\Environment", ("KUBE_NETWORK", reg.STRING, "cbr0"))
+    assert not native.check().loud
+
+
+def test_kube_proxy_without_a_name_takes_the_host_name(native):
+    change(native, "kube-proxy", "ImagePath", " --hostname-override=win-worker-1", "")
+    assert not native.check().loud
+    change(native, "kubelet", "ImagePath", "win-worker-1", "ip-10-0-0-1.ec2.internal")
+    native.assert_fixes("kube-proxy-node-name", safe=False)
+
+
+@pytest.mark.parametrize(
+    ("new", "found"),
+    [
+        ('"vni": 4097, "port": 4789', []),
+        ('"vni": 4096, "port": 8472', ["error"]),
+        ('"VNI": 4096, "Port": 4789, "DirectRouting": true, "GBP": false', ["error"]),
+        ('"VNI": 4096', ["info"]),
+    ],
+)
+def test_flannel_vxlan(nssm, new, found):
+    nssm.replace(FLANNEL, '"VNI": 4096, "Port": 4789', new)
+    assert severities(nssm, "windows-flannel-vxlan") == found
+
+
+def test_flannel_network_name(nssm):
+    nssm.replace(FLANNEL, '"Name": "vxlan0", ', "")
+    assert "flannel.4096" in nssm.check().loud.one("windows-flannel-network-name")["message"]
+
+
+def test_stale_source_vip(nssm):
+    nssm.write("/k/sourceVip.json", '{"ip4": {"ip": "10.244.7.2/24"}}'.encode("utf-16"))
+    assert not nssm.check().loud
+    nssm.write("/k/sourceVip.json", '{"ips": [{"address": "10.244.3.2/24"}]}')
+    nssm.assert_fixes("windows-stale-source-vip", safe=False)
+    change(nssm, r"kube-proxy\Parameters", "AppParameters", "10.244.7.2", "10.244.3.2")
+    assert nssm.check().loud.one("windows-stale-source-vip")["fix"] is None
+
+
+@pytest.mark.parametrize(
+    ("exceptions", "missed"),
+    [
+        ('"10.0.0.0/8"', []),
+        ('"10.244.0.0/17", "10.244.128.0/17", "10.96.0.0/12"', []),
+        ('"<ClusterCIDR>"', []),
+        ('"10.244.7.0/24", "10.96.0.0/12"', ["pod range"]),
+        ('"10.244.0.0/16"', ["service range"]),
+    ],
+)
+def test_nat_exceptions(nssm, exceptions, missed):
+    nssm.replace(OVERLAY, '"10.244.0.0/16", "10.96.0.0/12"', exceptions)
+    messages = [finding["message"] for finding in nssm.check().loud.of("windows-nat-exceptions")]
+    assert [kind for kind in ("pod range", "service range") for message in messages if kind in message] == missed
+
+
+def test_win_bridge_adds_its_masquerade_range_to_the_exceptions(native):
+    native.replace(BRIDGE, '"10.244.0.0/16", ', "")
+    assert native.check().loud.rules == {"windows-nat-exceptions"}
+    native.replace(BRIDGE, '"apiVersion"', '"ipMasqNetwork": "10.244.0.0/16", "apiVersion"')
+    assert not native.check().loud
+
+
+def test_address_families(native, nssm):
+    change(native, "kube-proxy", "ImagePath", "10.244.0.0/16", "10.244.0.0/16,fd00::/56")
+    assert not native.check().loud
+    change(native, "kube-proxy", "ImagePath", "10.244.0.0/16,", "")
+    assert "IPv6-only" in native.check().one("windows-ipv6")["message"]
+    change(nssm, r"kube-proxy\Parameters", "AppParameters", "10.244.0.0/16", "10.244.0.0/16,fd00::/56")
+    assert "dual stack" in nssm.check().one("windows-ipv6")["message"]
