@@ -43,9 +43,11 @@ class _Data(Encoded):
     """A value's data. Hex tells a person nothing, so a place shows the decoded text on the value's first line."""
 
     def __init__(self, name: Span, type_: int, text: str, origin: Span, is_wide: bool) -> None:
-        column, newline = origin.start - name.lines().start, origin.source.newline
-        is_hex = not origin.text.startswith('"')
-        super().__init__(text, origin, lambda new: _spell(type_, new, column, newline, is_wide, is_hex))
+        def spell(new: str) -> str:
+            column, is_hex = origin.start - name.lines().start, not origin.text.startswith('"')
+            return _spell(type_, new, column, origin.source.newline, is_wide, is_hex)
+
+        super().__init__(text, origin, spell)
         self._name = name
 
     def outer(self, start: int, end: int) -> Span:

@@ -244,8 +244,9 @@ def either(first: Sequence[Span], second: Sequence[Span]) -> list[Span]:
     """The words of a command line that is one of two: those that differ are in doubt."""
     lead = _shared(first, second)
     trail = _shared(first[lead:][::-1], second[lead:][::-1])
-    if 0 < lead < max(len(first), len(second)) - trail and re.fullmatch(r"--?[\w.-]+", first[lead - 1].text):
-        lead -= 1  # what differs may be this flag's value
+    differing = (words[lead].text for words in (first, second) if lead < len(words) - trail)
+    if lead and re.fullmatch(r"--?[\w.-]+", first[lead - 1].text) and any(text[:1] != "-" for text in differing):
+        lead -= 1  # what differs is this flag's value
     ours, theirs = first[lead : len(first) - trail], second[lead : len(second) - trail]
     common = {word.text for word in ours if re.match(r"--[\w.-]+=", word.text)} & {word.text for word in theirs}
     return [

@@ -15,7 +15,7 @@ from nodelint.formats.powershell.values import Value
 
 UNCALLED = 0  # the first branch of what a function does that the script only defines
 
-_MOST_STEPS = 200_000
+_MOST_STEPS = 50_000
 _LONGEST_VALUE = 1 << 17
 
 

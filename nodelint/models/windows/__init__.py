@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING, NamedTuple
 
-from nodelint.core.edits import Edit
+from nodelint.core.edits import Edit, Manual, Splice, by_file
+from nodelint.core.errors import Unwritable
 from nodelint.core.findings import Fix
 from nodelint.core.names import squash
 from nodelint.core.source import Span
@@ -20,7 +21,7 @@ from nodelint.formats.powershell.state import UNCALLED, Call
 from nodelint.models.inputs import CALLER
 from nodelint.models.windows import eks, registry
 from nodelint.models.windows.provisioning import Provisioning
-from nodelint.models.windows.services import DISABLED, Service, read_service
+from nodelint.models.windows.services import DISABLED, Service, Services
 from nodelint.models.windows.starts import Follower, scripts_in
 
 if TYPE_CHECKING:
@@ -114,22 +115,19 @@ class Windows:
         return known | {value.name.upper(): windows_line.expand(value.data, known.get) for value in values}
 
     @cached_property
-    def services(self) -> dict[str, Service]:
-        """Those of the registry, by name in lower case."""
-        names = self.registry.subkeys("Services")
-        found = {name.lower(): read_service(self.registry, name, self._machine) for name in names}
-        for fault in (fault for export in self._exports for fault in export.faults):
-            self.node.skip(str(fault.span.locate()), str(fault))
-        return found
+    def services(self) -> Services:
+        return Services(self.registry, self._machine)
 
     @cached_property
     def _runs(self) -> list[_Run]:
         """In the order in which they are believed."""
         runs = [run for file in self.node.inputs("powershell") for run in self._runs_of_script(file.path)]
-        services = sorted(self.services.values(), key=lambda service: service.start == DISABLED)
+        services = sorted(self.services.likely_daemons(), key=lambda service: service.start == DISABLED)
         runs += [self._run_of(service, Follower(self.node, self._host_name)) for service in services if service.command]
         if self._loaded_registry is None:
             runs += [run for path in _USUAL_SCRIPTS for run in self._runs_of_script(path)]
+        for fault in (fault for export in self._exports for fault in export.faults):
+            self.node.skip(str(fault.span.locate()), str(fault))
         return runs
 
     def _runs_of_script(self, path: str) -> Iterator[_Run]:
@@ -308,9 +306,14 @@ def _is_daemon(call: Call, program: str) -> bool:
 
 
 def _add(call: Call, texts: Sequence[str]) -> list[Edit]:
-    """After the last word that the owner wrote: kubeadm writes its file again."""
-    for word in reversed(call.words):
-        file, slot = word.file, traced.slot_of(word)
-        if file and type(slot) is not traced.Slot and not file.path.lower().endswith("kubeadm-flags.env"):
-            return slot.insert(texts)
-    return traced.slot_of(call.program).insert(texts)
+    """After the last word that takes a neighbour. Not in kubeadm's file, which kubeadm writes again."""
+    for word in (*reversed(call.words), call.program):
+        edits = traced.slot_of(word).insert(texts) if traced.MAYBE not in word.text else []
+        try:
+            files = by_file(edit for edit in edits if isinstance(edit, Splice))
+        except Unwritable:
+            continue
+        is_kubeadms = any(file.path.lower().endswith("kubeadm-flags.env") for file in files)
+        if edits and not is_kubeadms and not any(isinstance(edit, Manual) for edit in edits):
+            return edits
+    return traced.Slot().insert(texts)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from nodelint.core.edits import Edit, Splice
 from nodelint.core.source import Span
 from nodelint.formats import traced, windows_line
+from nodelint.formats.powershell import quoting
 from nodelint.formats.powershell.state import Call
 from nodelint.models.windows.provisioning import named_parameters
 
@@ -31,8 +32,11 @@ class EksCall:
     def __init__(self, call: Call) -> None:
         self.call = call
         self.given = named_parameters(call.words, PARAMETERS)
-        values = set(self.given.values())
-        self.other_words = [word for word in call.words if word not in values]
+        self.other_words: list[Span] = []  # neither a known parameter's value nor an option's
+        is_value = False
+        for word in call.words:
+            self.other_words += [] if is_value else [word]
+            is_value = not is_value and bool(re.fullmatch(r"--?[A-Za-z][\w-]*", word.text))
 
     @property
     def linux_options(self) -> list[Span]:
@@ -41,7 +45,8 @@ class EksCall:
 
     @property
     def is_understood(self) -> bool:
-        return not self.linux_options and all(map(traced.is_known, self.other_words))
+        unknown = [word for word in self.call.words if not traced.is_known(word)]
+        return not self.linux_options and set(unknown) <= set(self.given.values())
 
     def start_of(self, program: str) -> Call | None:
         parameter = _EXTRA_ARGUMENTS.get(program)
@@ -65,4 +70,7 @@ class _NewExtraArguments(traced.Slot):
         added = " ".join(map(windows_line.quote, texts))
         if self._line:
             return [Splice(self._line.before, f"{added} " if self._line.text else added)]
-        return traced.slot_of([self._call.program, *self._call.words][-1]).insert([f"-{self._parameter}", added])
+        last = traced.slot_of([self._call.program, *self._call.words][-1])
+        if not isinstance(last, traced.BetweenBlanks):
+            return last.insert([f"-{self._parameter}", quoting.quote(added)])
+        return [Splice(last.token.after, f" -{self._parameter} {quoting.quote(added)}")]

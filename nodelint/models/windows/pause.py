@@ -10,6 +10,12 @@ from packaging.version import Version
 from nodelint.core.data import table
 
 
+def runs_image(host: int, image_build: int) -> bool:
+    """Under process isolation."""
+    oldest: int = table("windows/facts")["older_images_run_from"]["build"]
+    return image_build == host or oldest <= image_build <= host
+
+
 class Pause(NamedTuple):
     repository: str
     builds: list[int]
@@ -29,8 +35,7 @@ class Pause(NamedTuple):
         )
 
     def runs_on(self, host: int) -> bool:
-        oldest = table("windows/facts")["older_images_run_from"]["build"]
-        return any(build == host or oldest <= build <= host for build in self.builds)
+        return any(runs_image(host, build) for build in self.builds)
 
     def newer(self, host: int) -> str:
         facts = table("windows/facts")

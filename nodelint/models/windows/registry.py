@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from functools import cache
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from nodelint.core import limits
@@ -84,7 +84,7 @@ class Exported(Registry):
 
     def __init__(self, files: list[File]) -> None:
         self.files = files
-        self.exports = [reg.Export(file) for file in files]
+        self.exports = [_parsed(file) for file in files]
         self._rooted = [(export, _control_set(export)) for export in self.exports]
 
     def _holders(self, key: str) -> list[tuple[reg.Export, str]]:
@@ -102,6 +102,10 @@ class Exported(Registry):
         found = (export.values(full) for export, full in self._holders(key))
         return list({name: value for values in found for name, value in values.items()}.values())
 
+    def value(self, key: str, name: str) -> reg.Value | None:
+        found = (export.values(full).get(name.lower()) for export, full in reversed(self._holders(key)))
+        return next(filter(None, found), None)
+
     def place_of(self, key: str) -> Where:
         return next((export.header(full) for export, full in self._holders(key)), None)
 
@@ -110,6 +114,13 @@ class Exported(Registry):
         return export.add(full, name, type_, text)
 
 
+# Every version that is tried, and every proof of a fix, reads the same files again.
+@lru_cache(maxsize=8)
+def _parsed(file: File) -> reg.Export:
+    return reg.Export(file)
+
+
+@lru_cache(maxsize=8)
 def _control_set(export: reg.Export) -> str:
     """An export of a hive that was loaded under another name has no CurrentControlSet."""
     found = (re.match(r"(?i).*?\\(?:CurrentControlSet|ControlSet[0-9]{3})(?=\\|$)", key) for key in export.keys)
@@ -156,7 +167,7 @@ def _as_text(node: Node, file: File) -> File:
     return HiveText(file.path, reg.encode(text + (tried.file.text if tried and tried.file else "")), file.name)
 
 
-@cache
+@lru_cache(maxsize=2)
 def _hive_text(file: File) -> str:
     from nodelint.formats import hive
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ AT_BOOT, ON_DEMAND, DISABLED = 2, 3, 4
 
 # They answer the service manager themselves, and run the program that their subkey Parameters names.
 _WRAPPERS = ("nssm", "srvany")
+_MAY_RUN_A_DAEMON = r"kube|containerd|flannel|nssm|srvany|powershell|pwsh|\bcmd\b|\.bat\b"
 
 
 class Service(NamedTuple):
@@ -51,7 +53,35 @@ class _BeforeParameters(traced.Slot):
         return [Splice(value.data.before, f"{line} " if value.data.text else line)]
 
 
-def read_service(registry: Registry, name: str, machine: Mapping[str, Span]) -> Service:
+class Services(Mapping[str, Service]):
+    """Those of a registry, by name in lower case. Windows has hundreds, so each is read only when it is asked for."""
+
+    def __init__(self, registry: Registry, machine: Mapping[str, Span]) -> None:
+        self._registry = registry
+        self._machine = machine
+        self._names = {name.lower(): name for name in registry.subkeys("Services")}
+        self._read: dict[str, Service] = {}
+
+    def __getitem__(self, name: str) -> Service:
+        if name not in self._read:
+            self._read[name] = _read_service(self._registry, self._names[name], self._machine)
+        return self._read[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def likely_daemons(self) -> Iterator[Service]:
+        """All but those that plainly run something else."""
+        for key, name in self._names.items():
+            line = self._registry.value(rf"Services\{name}", "ImagePath")
+            if line and re.search(_MAY_RUN_A_DAEMON, f"{key} {line.data.text.lower()}"):
+                yield self[key]
+
+
+def _read_service(registry: Registry, name: str, machine: Mapping[str, Span]) -> Service:
     key = rf"Services\{name}"
     parameters = rf"{key}\Parameters"
 
