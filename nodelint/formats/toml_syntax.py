@@ -267,5 +267,7 @@ def _bare_value(span: Span) -> Any:
     try:
         return tomlkit.parse(f"value = {text[:100]}").unwrap()["value"]
     except (tomlkit.exceptions.TOMLKitError, ValueError) as error:
-        advice = "write it in lower case" if text.lower() in ("true", "false") else "a string needs quotes"
-        raise ParseError(f"{text[:60]} is no TOML value: {advice}", span) from error
+        # The text may be a password, so only a boolean is repeated.
+        is_boolean = text.lower() in ("true", "false")
+        reason = f"{text} must be in lower case" if is_boolean else "a value is no number, and a string needs quotes"
+        raise ParseError(reason, span) from error

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.containerd.conftest import CONFIG
+from tests.support.nodes import nodelint
 
 FOLDER = "/etc/containerd/certs.d"
 HOSTS = f"{FOLDER}/docker.io/hosts.toml"
@@ -48,3 +49,9 @@ def test_faults_in_a_hosts_file(kubeadm, text, says, healthy):
     with_config_path(kubeadm, FOLDER).write(HOSTS, text)
     assert says in kubeadm.check().one("containerd-hosts-invalid")["message"]
     assert bool(kubeadm.check(containerd=healthy or "2.3").loud) != bool(healthy)
+
+
+def test_a_hosts_file_given_alone(tmp_path):
+    (tmp_path / "hosts.toml").write_text(MIRROR.replace("Resolve", "fetch"))
+    (finding,) = nodelint("check", tmp_path / "hosts.toml", "--format=json").json["findings"]
+    assert finding["rule"] == "containerd-hosts-invalid"

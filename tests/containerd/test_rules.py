@@ -46,13 +46,15 @@ FAULTS = [
     ("containerd-unknown-snapshotter", "2.0", V3 + '[IMAGES]\nsnapshotter = "aufs"\n', "aufs", None),
     ("containerd-unknown-snapshotter", "1.7", OTHER_RUNC + 'snapshotter = "devmapper"\n', "pool_name", None),
     ("containerd-snapshotter-not-unpacked", "2.1", V3 + '[IMAGES]\nsnapshotter = "native"\n', "native", "safe"),
-    ("containerd-snapshotter-not-unpacked", "2.3", V2 + '[OLD.containerd]\nsnapshotter = "soci"\n' + SOCI, "soci", "safe"),
+    ("containerd-snapshotter-not-unpacked", "2.3", V2 + '[OLD.containerd]\nsnapshotter = "soci"\n' + SOCI, "soci",
+     "safe"),
     ("containerd-ignored-table", "2.1", V3 + '[plugins.cri]\nsandbox_image = "a"\n', "plugins.cri", "unsafe"),
     ("containerd-ignored-table", "1.7", V2 + '[IMAGES.pinned_images]\nsandbox = "a"\n', "cri.v1.images", "unsafe"),
     ("containerd-ignored-table", "2.1", V3 + "[plugins.'io.containerd.cri.v1.image']\nsnapshotter = 'overlayfs'\n"
      "max_concurrent_downloads = 9\n", "cri.v1.image", "unsafe"),
     ("containerd-ignored-table", "2.3", V3.replace("3", "4") + '[metrics]\naddress = ":1338"\n', "metrics", "unsafe"),
-    ("containerd-lost-in-migration", "2.1", V2 + "[OLD]\nregistry = {}\n[IMAGES.registry]\nconfig_path = '/a'\n", "wins", None),
+    ("containerd-lost-in-migration", "2.1", V2 + "[OLD]\nregistry = {}\n[IMAGES.registry]\nconfig_path = '/a'\n",
+     "wins", None),
     ("containerd-ignored-key", "1.7", V2 + '[OLD]\nsandbox_imgae = "a"\n', "real key is sandbox_image", "unsafe"),
     ("containerd-ignored-key", "2.1", V2 + '[OLD]\nsandbox_imgae = "a"\n', "real key is sandbox_image", "unsafe"),
     ("containerd-ignored-key", "2.1", V2 + 'imports = ["/etc/*.part"]\n', "above the first table", "unsafe"),
@@ -63,9 +65,11 @@ FAULTS = [
     ("containerd-default-runtime", "1.7", OTHER_RUNC.replace(RUNC, ""), "has only other", "safe"),
     ("containerd-runtime-type", "2.1", HANDLER, "no runtime_type", None),
     ("containerd-runtime-type", "1.7", HANDLER + 'runtime_type = "runc"\n', "not of the form", None),
-    ("containerd-runtime-not-installed", "1.7", HANDLER + 'runtime_type = "io.containerd.spin.v2"\n', "shim-spin-v2", None),
+    ("containerd-runtime-not-installed", "1.7", HANDLER + 'runtime_type = "io.containerd.spin.v2"\n',
+     "shim-spin-v2", None),
     ("containerd-runtime-not-installed", "1.7", OTHER_RUNC + 'options.BinaryName = "crun"\n', "crun", None),
-    ("containerd-registry-conflict", "1.7", V2 + "[OLD.registry]\nconfig_path = '/a'\nconfigs.a.tls = {}\n", "tls", None),
+    ("containerd-registry-conflict", "1.7", V2 + "[OLD.registry]\nconfig_path = '/a'\nconfigs.a.tls = {}\n",
+     "tls", None),
     ("cgroup-driver-mismatch", "1.7", OTHER_RUNC[:-5] + "false\n", "runtime other", "safe"),
     ("cgroup-driver-mismatch", "2.1", OTHER_RUNC[:-5] + "false\n", "containerd reports", "safe"),
     ("cgroup-driver-mismatch", "1.7", V2.replace("options.", ""), "SystemdCgroup is an unknown key", "safe"),
@@ -83,7 +87,8 @@ HEALTHY = [
     ("2.1", 'imports = ["conf.d/*.toml", "config.toml"]\n' + V2),
     ("2.1", 'disabled_plugins = ["io.containerd.snapshotter.v1.btrfs"]\n' + V2),
     ("1.7", 'required_plugins = ["io.containerd.grpc.v1.cri"]\n' + V2),
-    ("2.1", V2 + 'runtime_engine = ""\n[OLD]\nsystemd_cgroup = false\n[plugins."io.containerd.runtime.v1.linux"]\nshim = "a"\n'),
+    ("2.1", V2 + 'runtime_engine = ""\n[OLD]\nsystemd_cgroup = false\n'
+     '[plugins."io.containerd.runtime.v1.linux"]\nshim = "a"\n'),
     ("2.1", V3 + '[RUNTIME.cni]\nbin_dir = "/opt/cni/bin"\nbin_dirs = ["/opt/cni/bin"]\n'),
     ("2.0", V3 + '[IMAGES]\nsnapshotter = "native"\n'),
     ("2.1", V3 + '[IMAGES]\nsnapshotter = "native"\ndiscard_unpacked_layers = true\n'),
@@ -171,3 +176,9 @@ def test_a_windows_path_gets_single_quotes(lay, config, fixed):
     node.replace(path, r"'C:\k\cni\config'", config)
     node.assert_fixes("containerd-backslash-escape", changed_lines=1)
     assert f"conf_dir = {fixed}" in node.read(path)
+
+
+@pytest.mark.parametrize("value", ["hunter2", '"hunter\\2"', '["hunter2"]'])
+def test_no_message_repeats_a_password(configure, value):
+    (finding,) = configure(f"{V2}[OLD.registry.configs.a.auth]\npassword = {value}\n").check().loud
+    assert "hunter" not in finding["message"]

@@ -4,4 +4,4 @@ from nodelint.models.node import Node
 
 
 def applies(node: Node) -> bool:
-    return node.launch("containerd") is not None and node.containerd.serves_kubelet
+    return node.containerd.serves_kubelet if node.launch("containerd") else bool(node.inputs("registry-hosts"))

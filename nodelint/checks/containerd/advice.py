@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nodelint.checks.containerd.wording import daemon, offer, place
+from nodelint.checks.containerd.wording import daemon, offer, place, span_of
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Severity
 from nodelint.models.containerd.changes import Change
@@ -31,6 +31,9 @@ def old_config_version(node: Node) -> Iterator[Finding]:
     main, own = next(iter(containerd.config.files.loaded), None), containerd.facts.config_version
     if main is None or containerd.starts is False or node.release("containerd").guessed:
         return
+    # A bootstrapper that writes the file chooses its version.
+    if node.bootstrap.generated(main.file.path):
+        return
     is_old = main.version == 2 or (main.version <= 1 and main.uses_short_names())
     if is_old and main.version < own:
         line = main.top.get("version")
@@ -39,7 +42,7 @@ def old_config_version(node: Node) -> Iterator[Finding]:
             f"the config is of version {max(main.version, 1)}, while that of {daemon(node)} is {own}: "
             "it can be migrated, before a release stops reading it",
             subject="version",
-            at=place(node, line and line.span),
+            at=place(node, span_of(line)),
             fix=fix,
         )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from nodelint.checks.containerd.wording import MOST_FIXES, daemon, offer, place, refusals, short
+from nodelint.checks.containerd.wording import MOST_FIXES, daemon, offer, place, refusals, short, span_of
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Fix, Severity, Where
 from nodelint.core.items import Item
@@ -132,7 +132,7 @@ def _also_set(node: Node, runtime: Runtime) -> list[tuple[Where, str]]:
     displacer = stray[0].by if stray else None
     return [
         (stray and runtime.systemd_cgroup.span, "this counts"),
-        (displacer and displacer.span, "replaces the table"),
+        (span_of(displacer), "replaces the table"),
     ]
 
 

@@ -175,13 +175,15 @@ def _target(written: Path, meant: Path) -> str:
         return meant[0] + (", above the first table" if written[1:] else "")
     if written[:2] == OLD and backward(meant, 3)[:2] == OLD:
         meant = backward(meant, 3)
+    if meant[:-1] == written[:-1]:
+        return dotted(meant[-1:])
     return dotted(meant) if short(meant) == short(written) else short(meant)
 
 
 def _move(change: Change, ignored: Ignored) -> None:
     item = ignored.item
-    if ignored.path[-1] == "bin_dirs":
-        change.set_named("cni_bin_dirs", [entry.scalar for entry in item.items])
+    if ignored.path[-1] == "bin_dirs" and item.items:
+        change.set_named("cni_bin_dirs", item.plain())
         change.remove(item)
     elif ignored.meant:
         change.move(item, ignored.meant)

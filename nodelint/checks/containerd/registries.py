@@ -50,11 +50,13 @@ def hosts_unread(node: Node) -> Iterator[Finding]:
             why = f"the transfer service of {daemon(node)} takes the list in config_path, {setting}, as one folder"
         else:
             why = f"registry.config_path is {setting if setting.value else 'not set'}"
+        file = node.tree.read(paths[0])
+        first = file.name if file else paths[0]
         more = f" and {len(paths) - 1} more" if paths[1:] else ""
         yield Finding(
-            f"{node.tree.display(paths[0])}{more} is not read, since {why}: its mirror settings are ignored",
+            f"{first}{more} is not read, since {why}: its mirror settings are ignored",
             subject=folder,
-            at=node.tree.display(paths[0]),
+            at=first,
             related=[(setting.span or node.tree.display(node.containerd.files[0]), "config_path belongs here")],
             fix=_make_read(node, folder),
         )

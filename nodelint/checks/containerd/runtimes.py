@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from nodelint.checks.containerd.drivers import kubelet_driver
-from nodelint.checks.containerd.wording import consequence, daemon, offer, place, pods_of, refusals, shown
+from nodelint.checks.containerd.wording import consequence, daemon, offer, place, pods_of, refusals, shown, span_of
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Severity
 from nodelint.models.containerd.changes import Change
@@ -36,8 +36,8 @@ def default_runtime(node: Node) -> Iterator[Finding]:
             f"default_runtime_name is {shown(refusal.item)}, but `runtimes` has only "
             f"{', '.join(containerd.runtimes) or 'nothing'}{why}, so {consequence(node, refusal.outcome)}",
             subject="default_runtime_name",
-            at=place(node, refusal.item.span, declared and declared.span),
-            related=[(refusal.item.span and declared and declared.span, "the runtimes")],
+            at=place(node, refusal.item.span, span_of(declared)),
+            related=[(refusal.item.span and span_of(declared), "the runtimes")],
             fix=offer(node, f"declare {name}", _declare, name, safe=True) if is_built_in else None,
         )
 

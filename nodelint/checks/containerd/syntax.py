@@ -110,8 +110,9 @@ def backslash_escape(node: Node) -> Iterator[Finding]:
         effect = f"a TOML syntax error: {daemon(node)} cannot parse it and exits" if refused else "a wrong path"
         splices = [Splice(span, quote(_as_meant(span), "'")) for span in spans]
         are_paths = all(re.match(r'"([A-Za-z]:|\\\\)', span.text) for span in spans)
+        what = f"the double-quoted path {spans[0].text[:120]}" if are_paths else "a double-quoted string"
         yield Finding(
-            f"a backslash in the double-quoted {spans[0].text[:120]} starts an escape, which makes {effect}",
+            f"a backslash in {what} starts an escape, which makes {effect}",
             subject=file.file.name,
             at=spans[0],
             related=[(span, "here too") for span in spans[1:10]],
@@ -143,12 +144,15 @@ def wrong_type(node: Node) -> Iterator[Finding]:
     for wrong, effect in faults:
         key, meant = key_of(node, wrong.item, wrong.path), _of_right_type(wrong)
         kind = "a duration with a unit" if wrong.expected in ("duration", "nanoseconds") else describe(wrong.expected)
+        # The registry's tables hold passwords.
+        is_private = "registry" in wrong.path and wrong.path[-1] != "endpoint"
+        value = f"of type {wrong.item.kind}" if is_private else f"{shown(wrong.item)} ({wrong.item.kind})"
         edits = toml_edit.replace(wrong.item, meant) if meant is not None else []
         yield Finding(
-            f"{key} is {shown(wrong.item)} ({wrong.item.kind}), a wrong type: it must be {kind}, so {effect}",
+            f"{key} is {value}, a wrong type: it must be {kind}, so {effect}",
             subject=key,
             at=wrong.item.span,
-            fix=Fix(f"write it as {toml_edit.render(meant)}", edits, True, RESTART) if edits else None,
+            fix=Fix(f"write it as {kind}", edits, True, RESTART) if edits else None,
         )
 
 

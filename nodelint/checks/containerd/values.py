@@ -4,7 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nodelint.checks.containerd.wording import consequence, daemon, key_of, offer, place, pods_of, refusals, shown
+from nodelint.checks.containerd.wording import (
+    consequence,
+    daemon,
+    key_of,
+    offer,
+    place,
+    pods_of,
+    refusals,
+    shown,
+    span_of,
+)
 from nodelint.checks.rule import rule
 from nodelint.core.errors import Unwritable
 from nodelint.core.findings import Finding, Severity
@@ -110,7 +120,7 @@ def unknown_snapshotter(node: Node) -> Iterator[Finding]:
         yield Finding(
             f"the snapshotter {refusal.item.scalar} {refusal.reason}, so {consequence(node, refusal.outcome)}",
             subject="snapshotter",
-            at=place(node, refusal.item.span, refusal.other and refusal.other.span),
+            at=place(node, refusal.item.span, span_of(refusal.other)),
         )
     for runtime in node.containerd.runtimes.values():
         own = node.containerd.setting_at((*runtime.path, "snapshotter"))

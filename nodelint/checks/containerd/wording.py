@@ -42,6 +42,10 @@ def shown(item: Item) -> str:
     return text if len(text) <= 120 else f"{text[:117]}..."
 
 
+def span_of(item: Item | None) -> Where:
+    return item.span if item else None
+
+
 def consequence(node: Node, outcome: str) -> str:
     if outcome == EXIT:
         return f"{daemon(node)} exits at start-up"

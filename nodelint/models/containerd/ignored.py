@@ -100,7 +100,9 @@ def _differing(containerd: Containerd, values: list[Lost]) -> list[Lost]:
 def _tables(containerd: Containerd) -> Iterator[Ignored]:
     facts = containerd.facts
     for file in containerd.config.files.loaded:
-        found = [(path, table, ("plugins", name)) for path, table, name in plugin_tables(facts, file)]
+        found: list[tuple[Path, Item, Path]] = [
+            (at, one, ("plugins", name)) for at, one, name in plugin_tables(facts, file)
+        ]
         if facts.has("server-plugins") and file not in containerd.config.migrated:
             found += [((key,), table, (key,)) for key, table, _ in file.top.members if key != "plugins"]
         for path, table, meant in found:
@@ -181,7 +183,7 @@ def _keys(containerd: Containerd) -> Iterator[Ignored]:
 
 def _defaults_in_other_releases(facts: Facts, path: Path) -> list[object]:
     """One entry for each release that has this key."""
-    defaults = []
+    defaults: list[object] = []
     for other in facts.of_other_releases():
         place = other.place(path)
         if "options" in path[:-1]:

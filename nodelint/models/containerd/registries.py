@@ -101,7 +101,9 @@ class Registries:
 
     @cached_property
     def faults(self) -> list[HostsFault]:
-        files = (self._tree.read(path) for folder in self.read_folders for path in self._files_in(folder))
+        files = [self._tree.read(path) for folder in self.read_folders for path in self._files_in(folder)]
+        if not self._containerd.node.has_root and not files:
+            files += self._containerd.node.inputs("registry-hosts")
         return [fault for file in files if file and file.data for fault in self._faults_of(file)]
 
     def _files_in(self, folder: str) -> list[str]:

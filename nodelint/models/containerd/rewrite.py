@@ -34,7 +34,8 @@ def mend_names(change: Change, file: ConfigFile) -> None:
     has_new_tables = any(one.document.root.get(*table) for one in files for table in (RUNTIME, IMAGES))
     stated = file.version if facts.has("migrates-each-file") else config.version
     version = min(facts.config_version, stated if stated > 1 else 3 if has_new_tables else 2)
-    for one in files if stated <= 1 and not facts.has("migrates-each-file") else [file]:
+    is_one_layout = facts.has("version-picks-plugin-names") or (stated <= 1 and not facts.has("migrates-each-file"))
+    for one in files if is_one_layout else [file]:
         _bring(change, one, version)
 
 
@@ -54,9 +55,7 @@ def _bring(change: Change, file: ConfigFile, version: int) -> None:
         editor.remove(("plugins", "io"))
     for key in PLUGIN_LISTS:
         entries = editor.get((key,))
-        if short := [
-            (one.span, one.scalar) for one in (entries.items if entries else ()) if "." not in str(one.scalar)
-        ]:
+        if short := [(one.span, one.scalar) for one in (entries.items if entries else ()) if _is_short(one)]:
             editor.apply(*(Splice(span, render(facts.full_name(name))) for span, name in short if span))
     if version >= 3:
         _split_cri(editor, facts)
@@ -67,6 +66,10 @@ def _bring(change: Change, file: ConfigFile, version: int) -> None:
     is_main = file is change.containerd.config.files.loaded[0]
     if file.version != version and (is_main or editor.get(("version",))):
         editor.set(("version",), version)
+
+
+def _is_short(name: Item) -> bool:
+    return name.kind == "string" and "." not in name.scalar
 
 
 def _split_cri(editor: Editor, facts: Facts) -> None:
