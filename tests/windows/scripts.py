@@ -15,7 +15,9 @@ DATA = {
     '    "--root-dir=C:\\\\k\\\\data"\r\n  ],\r\n  "Runtime": "containerd"\r\n}\r\n',
 }
 IDIOMS = {
-    "bare words": r"""C:\k\kubelet.exe --v=2 --resolv-conf="" --root-dir=C:\k\data --kube-reserved=cpu=1,memory=2Gi 2>&1""",
+    "bare words": r"""
+C:\k\kubelet.exe --v=2 --resolv-conf="" --root-dir=C:\k\data --kube-reserved=cpu=1,memory=2Gi 2>&1
+""",
     "continued lines": r"""
 $dir = 'C:\k'
 & "$dir\kubelet.exe" `

@@ -29,7 +29,8 @@ New-Service -Name kubelet -BinaryPathName "C:\k\kube-log-runner.exe -log-file C:
 $shell = (Get-Command powershell).Source
 nssm install kubelet $shell -ExecutionPolicy Bypass -NoProfile C:\k\run.ps1""",
     "Set-ItemProperty": rf"""New-Service kubelet C:\k\kubelet.exe
-Set-ItemProperty HKLM:\SYSTEM\CurrentControlSet\Services\kubelet ImagePath 'C:\k\kubelet.exe --windows-service {CONFIG}'""",
+$key = 'HKLM:\SYSTEM\CurrentControlSet\Services\kubelet'
+Set-ItemProperty $key ImagePath 'C:\k\kubelet.exe --windows-service {CONFIG}'""",
 }
 BATCH = rf"""@echo off
 rem Registers the kubelet.

@@ -46,7 +46,8 @@ def test_every_value_is_written_back_as_reg_export_wrote_it(nssm):
 
 
 def test_later_sections_removals_and_the_old_format():
-    text = 'REGEDIT4\n[HKLM\\A]\n"x"="1"\n"y"="2"\n[HKLM\\B]\n[-HKLM\\B]\n[hklm\\a]\n"X"=hex(2):25,61,00\n"y"=-\n"z"=hex:q\n'
+    text = 'REGEDIT4\n[HKLM\\A]\n"x"="1"\n"y"="2"\n[HKLM\\B]\n[-HKLM\\B]\n'
+    text += '[hklm\\a]\n"X"=hex(2):25,61,00\n"y"=-\n"z"=hex:q\n'
     export = reg.Export(File("", text.encode()))
     assert export.keys == ["HKEY_LOCAL_MACHINE\\A"]
     assert {name: value.data.text for name, value in export.values(export.keys[0]).items()} == {"x": "%a"}
