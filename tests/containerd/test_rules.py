@@ -100,6 +100,7 @@ HEALTHY = [
     ("2.1", V2 + "[OLD.registry]\nconfig_path = '/a'\nmirrors = {}\nconfigs.a.auth.username = 'u'\n"),
     ("2.1", V3.replace("runc.", "other.") + "[RUNTIME.containerd]\ndefault_runtime_name = 'other'\n"
      "[RUNTIME.containerd.runtimes.other]\nruntime_type = 'io.containerd.runc.v2'\n"),
+    ("1.7", OTHER_RUNC[:-5].replace("other", "untrusted") + "false\n"),
     ("2.9", V3 + "[RUNTIME]\nof_the_future = true\n"),
     ("1.7", V2.replace("true", '"_unknown_value_"') + '[metrics]\naddress = "_unknown_value_"\n'),
 ]  # fmt: skip

@@ -105,7 +105,8 @@ def _write_option(change: Change, runtimes: list[Runtime], wanted: bool) -> None
 
 def _mismatch_fix(node: Node, runtime: Runtime, wanted: bool) -> Fix | None:
     if wanted:
-        return _set_option(node, [runtime], True, safe=node.cgroup_version == 2 and not _is_assumed(node))
+        is_broken = node.cgroup_version == 2 and not _is_assumed(node) and not _is_dormant(node, runtime)
+        return _set_option(node, [runtime], True, safe=is_broken)
     if _overriding(node):
         # This runtime is as the owner wants it. The fault is with the one whose driver the kubelet takes.
         return None
@@ -116,6 +117,10 @@ def _mismatch_fix(node: Node, runtime: Runtime, wanted: bool) -> Fix | None:
 
 def _kubelet_to_systemd(node: Node) -> Fix:
     return Fix("set cgroupDriver: systemd", node.kubelet.set("cgroupDriver", "systemd"), False, ("kubelet",), _DRAIN)
+
+
+def _is_dormant(node: Node, runtime: Runtime) -> bool:
+    return runtime.name == "untrusted" != node.containerd.default_runtime.value
 
 
 def _is_assumed(node: Node) -> bool:
@@ -143,7 +148,8 @@ def cgroup_driver_mismatch(node: Node) -> Iterator[Finding]:
     Under a systemd kubelet, pods of a cgroupfs runtime restart every few minutes with `SandboxChanged`. The other way
     round no sandbox starts: `expected cgroupsPath to be of format "slice:prefix:name"`. `SystemdCgroup` is never
     detected, and no runtime inherits it from another, so NVIDIA's needs its own. On an image that has yet to join,
-    the kubelet's driver is taken to be the one that its bootstrapper writes, and this is a warning.
+    the kubelet's driver is taken to be the one that its bootstrapper writes, and this is a warning. For the handler
+    `untrusted` it is advice: few pods ask for it, and healthy AKS nodes declare it without the option.
 
     Fix safety: safe towards systemd on cgroup v2, where the runtime's pods are broken already. Otherwise unsafe,
     since a change of driver needs a drain. containerd must restart, and existing pods must be re-created.
@@ -163,7 +169,11 @@ def cgroup_driver_mismatch(node: Node) -> Iterator[Finding]:
             label=f"runc uses {'cgroupfs' if wanted else 'systemd'}",
             related=[(driver.span, "the kubelet's driver comes from here"), *_also_set(node, runtime)],
             fix=_mismatch_fix(node, runtime, wanted) if number < MOST_FIXES else None,
-            severity=Severity.WARNING if is_assumed else Severity.ERROR,
+            severity=Severity.INFO
+            if _is_dormant(node, runtime)
+            else Severity.WARNING
+            if is_assumed
+            else Severity.ERROR,
         )
 
 
