@@ -171,7 +171,8 @@ def test_secrets_and_control_characters_do_not_pass():
 def test_the_number_of_problems_is_bounded(monkeypatch):
     monkeypatch.setattr(problems, "MOST_PROBLEMS", 3)
     [symptom] = diagnose("".join(f'{NO_PLUGIN} pod="shop/web-{number}"\n' for number in range(10)))
-    assert (len(symptom["problems"]), symptom["further_lines"]) == (3, 7)
+    assert [one["pod"] for one in symptom["problems"]] == ["shop/web-7", "shop/web-8", "shop/web-9"]
+    assert symptom["further_lines"] == 7
 
 
 def verdicts(symptom):

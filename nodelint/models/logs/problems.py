@@ -10,7 +10,7 @@ from typing import TypeVar
 from nodelint.formats.logs import Record
 from nodelint.models.logs.signatures import Signature
 
-MOST_PROBLEMS = 1_000  # of one signature
+MOST_PROBLEMS = 1_000  # of one signature; those seen last are kept
 _REMEMBERED = 10_000
 _EXAMPLE_LENGTH = 2_000
 _NAME = r"[a-z0-9][a-z0-9.-]{0,252}"
@@ -49,12 +49,12 @@ class Problem:
 
 class Problems:
     def __init__(self) -> None:
-        self.groups: dict[str, dict[str, Problem]] = {}  # by signature, then by sandbox or pod
+        self.groups: dict[str, OrderedDict[str, Problem]] = {}  # by signature, then by sandbox or pod
         self.overflow: dict[str, int] = {}  # lines of further problems, by signature
         self._pods: OrderedDict[str, str] = OrderedDict()  # by sandbox
 
-    def add(self, signature: Signature, record: Record, pod: str = "", sandbox: str = "") -> Problem | None:
-        group = self.groups.setdefault(signature.name, {})
+    def add(self, signature: Signature, record: Record, pod: str = "", sandbox: str = "") -> Problem:
+        group = self.groups.setdefault(signature.name, OrderedDict())
         if signature.per == "node":
             pod = sandbox = ""
         if pod and sandbox:
@@ -65,9 +65,10 @@ class Problems:
         earlier = group.pop(sandbox, None) if sandbox and key != sandbox else None
         if key not in group:
             if len(group) >= MOST_PROBLEMS:
-                self.overflow[signature.name] = self.overflow.get(signature.name, 0) + 1
-                return None
+                _, oldest = group.popitem(last=False)
+                self.overflow[signature.name] = self.overflow.get(signature.name, 0) + oldest.lines
             group[key] = earlier or Problem(signature, record)
+        group.move_to_end(key)
         problem = group[key]
         if earlier and earlier is not problem:
             problem.add(earlier.first, earlier.lines)
@@ -76,15 +77,15 @@ class Problems:
         return problem
 
     def end(self, signature: Signature, pod: str = "", sandbox: str = "") -> None:
-        group = self.groups.get(signature.name, {})
+        group = self.groups[signature.name]
         for key in {"", pod, sandbox}:
             if key in group:
                 group[key].ended = True
 
     def of(self, name: str) -> list[Problem]:
         """Lines that name no pod are repeats of those that do, where there are any."""
-        group = self.groups.get(name, {})
-        return [problem for key, problem in group.items() if key or len(group) == 1]
+        group = self.groups.get(name, OrderedDict())
+        return sorted((one for key, one in group.items() if key or len(group) == 1), key=lambda one: one.first)
 
 
 def remember(memory: OrderedDict[Key, Value], key: Key, value: Value) -> None:

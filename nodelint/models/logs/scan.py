@@ -93,7 +93,7 @@ class Scan:
         if signature := next((meaning for meaning in meanings if isinstance(meaning, Signature)), None):
             described = "/".join(self._described.values()) if self._described["Namespace"] else ""
             problem = self._problems.add(signature, record, pod_in(record.text) or described, sandbox_in(record.text))
-            if problem and (repeated := re.search(r"\(x(\d{1,9}) over [\w<>]{1,20}\)", record.text)):
+            if repeated := re.search(r"\(x(\d{1,9}) over [\w<>]{1,20}\)", record.text):
                 problem.detail = f"{repeated[1]} times"
 
     def _take_wrapped(self, excerpt: list[Record]) -> None:

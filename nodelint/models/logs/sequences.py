@@ -48,7 +48,8 @@ class Churn:
         if before and attempt > before.last and _are_close(before.seconds, seconds):
             now = before._replace(last=attempt, rises=before.rises + 1, seconds=seconds)
         remember(self._pods, (pod, match[1]), now)
-        if now.rises >= _RISES and (problem := self._problems.add(signatures()[CHURN], record, pod)):
+        if now.rises >= _RISES:
+            problem = self._problems.add(signatures()[CHURN], record, pod)
             problem.add(now.line, _RISES if now.rises == _RISES else 0)
             problem.detail = f"attempt {now.first} to {now.last}"
 
@@ -77,7 +78,8 @@ class Race:
 
     def unit_finished(self, record: Record) -> None:
         writer = next((unit for unit in self._writers if f"Finished {unit}" in record.text), None)
-        if writer and self._started and (problem := self._problems.add(signatures()[RACE], record)):
+        if writer and self._started:
+            problem = self._problems.add(signatures()[RACE], record)
             problem.add(self._started)
             problem.detail = f"containerd started at line {self._started}, and {writer} finished at {record.number}"
             self._lost = problem
