@@ -162,4 +162,4 @@ def test_a_secret_on_the_line_below_its_name_is_masked(kubeadm, form):
     policy = 'name = "p"\nsetting = "kubelet.staticPodURLHeader.Authorization"\nschema.items = false'
     kubeadm.write("/etc/nodelint.toml", f"[[policy]]\n{policy}\n")
     output = kubeadm.run("check", format=form).out
-    assert ("policy:p" in output, "hunter2" in output) == (True, False)
+    assert ("site policy demands" in output, "hunter2" in output) == (True, False)
