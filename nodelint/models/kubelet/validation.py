@@ -120,6 +120,8 @@ def _companions(config: Config) -> Iterator[Problem]:
     for path, other, is_conflict in conflicts:
         if value(path) and is_conflict:
             yield invalid(config, path, f"which is refused while {config.shown(other)}", other)
+    if value("kubeAPIBurst") == 0 and value("kubeAPIQPS"):
+        yield invalid(config, "kubeAPIBurst", f"which is refused while {config.shown('kubeAPIQPS')}", "kubeAPIQPS")
     if value("runOnce") and config.tables.has("run-once-is-refused"):
         yield invalid(config, "runOnce", "and that mode has been removed")
 
