@@ -1,0 +1,176 @@
+"""One fault, in every form that user data comes in: it is found at its line, and mended in its wrapping."""
+
+import base64
+import gzip
+import json
+from textwrap import indent
+
+import pytest
+
+from tests.support.nodes import nodelint
+from tests.support.user_data import CLUSTER, COPY, OLD, line_of, multipart, node_config, script, toml
+
+FAULTY = node_config(toml(f"[{OLD}.containerd.runtimes.runc.options]\n# ours\nSystemdCgroup = false"))
+MIME = multipart(script("echo ready"), FAULTY)
+RULE = "cgroup-driver-mismatch"
+
+
+def b64(data):
+    return base64.b64encode(data if isinstance(data, bytes) else data.encode()).decode()
+
+
+def gz(text):
+    return gzip.compress(text.encode(), mtime=0)
+
+
+def node_class(user_data, more="", alias="al2023@latest"):
+    return (
+        "apiVersion: karpenter.sh/v1\nkind: NodePool\nmetadata: {name: a}\n---\n"
+        "apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nmetadata: {name: a}\nspec:\n"
+        f"  amiSelectorTerms:\n  - alias: {alias}\n{more}  userData: |\n{indent(user_data, '    ')}"
+    )
+
+
+PLAIN = {
+    "bare": lambda config: config,
+    "mime": lambda config: multipart(script("echo ready"), config),
+    "crlf": lambda config: multipart(script("echo ready"), config).replace("\n", "\r\n"),
+    "karpenter": node_class,
+    "karpenter-mime": lambda config: node_class(multipart(config)),
+    "cloudformation": lambda config: "Data:\n  UserData:\n    Fn::Base64: !Sub |\n" + indent(multipart(config), " " * 6),
+    "terraform": lambda config: config.replace("cGxhY2Vob2xkZXIK", "${ca}").replace("10.100.0.0/16", "{{ cidr }}"),
+}
+ENCODED = {
+    "base64": lambda config: b64(multipart(config)) + "\n",
+    "base64-lines": lambda config: base64.encodebytes(multipart(config).encode()),
+    "gzip": lambda config: gz(multipart(config)),
+    "base64-gzip": lambda config: b64(gz(multipart(config))),
+    "base64-part": lambda config: multipart(b64(gz(config))),
+    "launch-template": lambda config: json.dumps({"LaunchTemplateData": {"UserData": b64(multipart(config))}}),
+    "instance-attribute": lambda config: json.dumps({"UserData": {"Value": b64(config)}}, indent=2),
+}
+
+
+@pytest.mark.parametrize("form", [*PLAIN, *ENCODED])
+def test_found_and_mended_in_place(launch, form):
+    wrap = {**PLAIN, **ENCODED}[form]
+    node = launch(wrap(FAULTY))
+    [finding] = node.check().loud
+    assert (finding["rule"], finding["path"]) == (RULE, str(node.path("/user-data")))
+    if form in PLAIN:
+        assert finding["line"] == line_of(wrap(FAULTY), "SystemdCgroup")
+    node.assert_fixes(RULE)
+    mended = wrap(FAULTY.replace("= false", "= true"))
+    assert node.path("/user-data").read_bytes() == (mended if isinstance(mended, bytes) else mended.encode())
+
+
+def test_standard_input():
+    report = nodelint("check", "-", "--format=json", stdin=node_config(cluster="cluster: {name: a}").encode()).json
+    assert [one["rule"] for one in report["findings"] if one["severity"] == "error"] == ["nodeconfig-cluster-incomplete"]
+
+
+def test_a_gzip_bomb_is_refused_by_name(launch):
+    run = launch(gzip.compress(b" " * (17 << 20))).run("check")
+    assert run.status == 2
+    assert "16 MiB" in run.err
+
+
+def test_gzip_that_is_cut_short(launch):
+    assert "gzip" in launch(gz(MIME)[:-20], on="eks-al2023-image").check().one("user-data-mime")["message"]
+
+
+def test_karpenters_kubelet_wins_over_the_user_data(launch):
+    given = node_config("kubelet:\n  config: {maxPods: 20, podsPerCore: 4}\n", cluster="cluster: {name: a}\n")
+    node = launch(node_class(given, "  kubelet:\n    maxPods: 42\n"))
+    settings = node.show("kubelet")["settings"]
+    assert (settings["maxPods"]["value"], settings["podsPerCore"]["value"]) == (42, 4)
+    assert not node.check().loud
+
+
+@pytest.mark.parametrize("alias", ["al2023@latest", "al2@latest"])
+def test_a_fault_in_karpenters_kubelet(launch, alias):
+    text = node_class("#!/bin/bash\necho\n", "  kubelet:\n    evictionSoft: {memory.available: 5%}\n", alias)
+    [finding] = launch(text).check().loud
+    assert (finding["rule"], finding["line"]) == ("kubelet-invalid-eviction", line_of(text, "evictionSoft"))
+
+
+def test_a_taint_flag_drops_karpenters_own_taint(launch):
+    given = node_config("kubelet:\n  flags: [--register-with-taints=a=b:NoSchedule]\n", cluster="")
+    [finding] = launch(node_class(given)).check().loud
+    assert "karpenter.sh/unregistered" in finding["message"]
+
+
+def test_bottlerocket_is_skipped_aloud(launch):
+    report = launch(node_class("[settings]\n", alias="bottlerocket@latest")).run("check", format="json").json
+    assert not report["findings"]
+    assert any("bottlerocket" in one["reason"] for one in report["skipped"])
+
+
+PLACEHOLDERS = [
+    "kubelet:\n  config:\n    maxPods: ${n}\n    clusterDNS: ${jsonencode(dns)}\n    cgroupDriver: {{ driver }}\n",
+    "kubelet:\n  config:\n    evictionSoft: {memory.available: ${a}}\n    evictionSoftGracePeriod: ${b}\n",
+    "kubelet:\n  config:\n    cpuManagerPolicy: static\n    kubeReserved:\n      cpu: ${cpu}\n    featureGates:\n      ${g}: true\n",
+    'kubelet:\n  flags:\n  - --node-labels=${join(",", labels)}\n  - --max-pods={{ n }}\n  - ${more}\n',
+    "kubelet:\n  flags: ${jsonencode(flags)}\n  config: ${jsonencode({a = 1})}\n",
+    "kubelet:\n  flags:\n%{ for flag in flags ~}\n  - ${flag}\n%{ endfor ~}\n",
+    "instance:\n  localStorage:\n    strategy: ${strategy}\nfeatureGates:\n  FastImagePull: ${fast}\n",
+    toml(f'[{OLD}.containerd.runtimes.runc.options]\nSystemdCgroup = ${{on}}\nBinaryName = "${{runc}}"'),
+    toml(f"[{OLD}]\n{{% if a %}}\nenable_cdi = true\n{{% else %}}\nenable_cdi = false\n{{% endif %}}\n${{more}}"),
+    toml(f'[{OLD}.containerd]\ndefault_runtime_name = "${{name}}"\nsnapshotter = "{{{{ s }}}}"'),
+    "containerd:\n  config: |\n    ${indent(4, config)}\n",
+]
+
+
+@pytest.mark.parametrize("spec", PLACEHOLDERS)
+def test_no_rule_fires_on_a_placeholder(launch, spec):
+    node = launch(multipart(node_config(spec)))
+    assert not node.check().loud
+    assert "_unknown" not in node.run("check").out + node.run("show kubelet").out + node.run("show containerd").out
+
+
+def test_a_placeholder_is_unknown_and_hides_no_other_fault(launch):
+    node = launch(node_config("kubelet:\n  config:\n    maxPods: ${n}\n  flags: [--container-runtime=remote]\n"))
+    assert node.check().loud.rules == {"kubelet-unknown-flag"}
+
+
+def test_in_cloud_inits_copy_a_placeholder_is_what_the_node_got(al2023):
+    al2023.write(COPY, node_config(cluster=CLUSTER.replace("10.100.0.0/16", "${cidr}")))
+    assert "${cidr}" in al2023.check().one("nodeconfig-invalid")["message"]
+
+
+def test_cloud_config_files_join_the_node(launch):
+    text = (
+        "#cloud-config\nwrite_files:\n- path: /etc/default/kubelet\n  content: |\n"
+        "    KUBELET_EXTRA_ARGS=--container-runtime=remote\nruncmd:\n- [kubeadm, join]\n"
+    )
+    node = launch(text, on="kubeadm")
+    assert node.check().one("kubelet-unknown-flag")["line"] == 5
+    node.assert_fixes("kubelet-unknown-flag")
+    assert node.read("/user-data") == text.replace("--container-runtime=remote", "")
+
+
+@pytest.mark.parametrize(
+    "writer",
+    [
+        "sed -i 's/SystemdCgroup = false/SystemdCgroup = true/' /etc/containerd/config.toml",
+        "sed -ri 's/(SystemdCgroup =) .*/\\1 true/' /etc/containerd/config.toml",
+        "containerd config default | sed s/a/b/ > /etc/containerd/config.toml",
+    ],
+)
+def test_a_script_that_mends_the_image(launch, writer):
+    node = launch(script(writer)[1], on="images/kubeadm-image-on-cgroupfs")
+    assert not node.check().loud
+
+
+def test_a_unit_that_a_script_enables_opens_the_race(launch):
+    text = multipart(node_config(), script("systemctl enable containerd"))
+    finding = launch(text).check().one("config-write-race")
+    assert line_of(text, "systemctl") in [one["line"] for one in (finding, *finding["related"])]
+
+
+def test_flags_of_bootstrap_sh_are_checked(launch):
+    text = "#!/bin/bash\nARGS='--max-pods=20 --container-runtime=remote'\n/etc/eks/bootstrap.sh a --kubelet-extra-args \"$ARGS\"\n"
+    node = launch(text)
+    assert [(one["rule"], one["line"]) for one in node.check().loud] == [("kubelet-unknown-flag", 2)]
+    node.assert_fixes("kubelet-unknown-flag")
+    assert node.read("/user-data") == text.replace(" --container-runtime=remote", "")
