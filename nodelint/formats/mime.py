@@ -6,10 +6,12 @@ Python's email package, and so cloud-init, forgives more. So reading goes on aft
 from __future__ import annotations
 
 import re
+from itertools import islice
 from typing import NamedTuple
 
 from nodelint.core.source import Source, Span, Splice
 
+_MOST_HEADERS = 8
 _TOKEN = r"[!#$%&'*+.^_`{|}~0-9A-Za-z-]+"
 _PARAMETER = rf'\s*;\s*({_TOKEN})\s*=\s*(?:({_TOKEN})|"((?:[^"\\\r\n]|\\.)*)")'
 _HEADER_NAME = r"[!#$%&'*+.^_`|~0-9A-Za-z -]+"
@@ -50,8 +52,12 @@ class Multipart(NamedTuple):
 
 def read(source: Source) -> Multipart | None:
     """None unless the text sets out to be a multipart."""
-    head = re.match(r"(?i)\s*(?:[\w-]+:[^\n]*\n\s*){0,20}?content-type:\s*multipart/", source.text)
-    return _Reader(source).read() if head else None
+    for line in islice(re.finditer(r"\S[^\n]*", source.text), _MOST_HEADERS):
+        if re.compile(r"(?i)content-type:\s*multipart/").match(source.text, line.start()):
+            return _Reader(source).read()
+        if ":" not in line[0] and not line[0].startswith("#") and source.text[line.start() - 1] not in " \t":
+            break
+    return None
 
 
 def parameters(content_type: str) -> dict[str, str] | None:
@@ -126,18 +132,18 @@ class _Reader:
             if not line.text:
                 self.position = self.after(line)
                 break
-            name, colon, value = line.text.partition(":")
-            if not colon or line.text[0] in " \t" or (strict and not re.fullmatch(_HEADER_NAME, name)):
+            folded = re.compile(r"(?:\r?\n[ \t][^\r\n]*)*").match(self.text, line.end)
+            whole = line._replace(end=folded.end()) if folded else line
+            name, colon, value = re.sub(r"[ \t]*\r?\n[ \t]*", " ", whole.text).partition(":")
+            is_header = colon and (not strict or (":" in line.text and re.fullmatch(_HEADER_NAME, name)))
+            if not strict and not is_header and line.text.startswith("#"):
+                self.refuse("a comment stands among its headers, so it is not read as MIME", line)
+            elif not is_header or line.text[0] in " \t":
                 problem = f"the line `{line.text.strip()[:40]}` is read as a header, since no blank line precedes it"
                 self.refuse(problem, line, Splice(line.before, self.newline))
                 break
-            self.position = self.after(line)
-            values = [value.strip()]
-            while self.text.startswith((" ", "\t"), self.position):
-                more = self.line(self.position)
-                values.append(more.text.strip())
-                self.position = self.after(more)
-            headers.setdefault(name.lower(), Header(" ".join(values).strip(), line))
+            self.position = self.after(whole)
+            headers.setdefault(name.lower(), Header(value.strip(), line))
         return headers
 
     def read_parts(self, header: Header) -> list[Part]:

@@ -9,7 +9,11 @@ NODES = {
     "crio": "kubeadm",
     "kubespray": "kubespray",
     "talos": "talos",
-    **{f"{name}{image}": name for name in ("eks-al2023", "eks-al2", "k3s", "rke2", "aks", "kind") for image in ("", "-image")},
+    **{
+        f"{name}{image}": name
+        for name in ("eks-al2023", "eks-al2", "k3s", "rke2", "aks", "kind")
+        for image in ("", "-image")
+    },
 }
 
 

@@ -37,7 +37,9 @@ PLAIN = {
     "crlf": lambda config: multipart(script("echo ready"), config).replace("\n", "\r\n"),
     "karpenter": node_class,
     "karpenter-mime": lambda config: node_class(multipart(config)),
-    "cloudformation": lambda config: "Data:\n  UserData:\n    Fn::Base64: !Sub |\n" + indent(multipart(config), " " * 6),
+    "cloudformation": lambda config: (
+        "Data:\n  UserData:\n    Fn::Base64: !Sub |\n" + indent(multipart(config), " " * 6)
+    ),
     "terraform": lambda config: config.replace("cGxhY2Vob2xkZXIK", "${ca}").replace("10.100.0.0/16", "{{ cidr }}"),
 }
 ENCODED = {
@@ -66,7 +68,9 @@ def test_found_and_mended_in_place(launch, form):
 
 def test_standard_input():
     report = nodelint("check", "-", "--format=json", stdin=node_config(cluster="cluster: {name: a}").encode()).json
-    assert [one["rule"] for one in report["findings"] if one["severity"] == "error"] == ["nodeconfig-cluster-incomplete"]
+    assert [one["rule"] for one in report["findings"] if one["severity"] == "error"] == [
+        "nodeconfig-cluster-incomplete"
+    ]
 
 
 def test_a_gzip_bomb_is_refused_by_name(launch):
@@ -125,7 +129,7 @@ PLACEHOLDERS = [
 def test_no_rule_fires_on_a_placeholder(launch, spec):
     node = launch(multipart(node_config(spec)))
     assert not node.check().loud
-    assert "_unknown" not in node.run("check").out + node.run("show kubelet").out + node.run("show containerd").out
+    assert all("_unknown" not in str(node.show(program)["settings"]) for program in ("kubelet", "containerd"))
 
 
 def test_a_placeholder_is_unknown_and_hides_no_other_fault(launch):

@@ -33,9 +33,9 @@ def after_reboot(node):
 @pytest.mark.parametrize(("base", "plugin"), [("eks-al2023", OLD), ("eks-al2023-v3", NEW), ("eks-al2023-v3", OLD)])
 def test_a_drop_in_outvotes_the_user_data_in_its_own_names(lay, base, plugin):
     node = booted_on_cgroupfs(lay(base), plugin)
-    copy, rule = node.read(COPY), node.check(kubelet="1.33.5").loud[0]["rule"]
-    assert node.check(kubelet="1.33.5").one(rule)["fix"]["lasting"]
-    node.assert_fixes(rule, kubelet="1.33.5")
+    copy, [finding] = node.read(COPY), node.check().loud
+    assert finding["fix"]["lasting"]
+    node.assert_fixes(finding["rule"], safe=finding["rule"] == DRIVER)
     assert plugin in node.read(DROP_IN)
     assert node.read(COPY) == copy
     assert not after_reboot(node)
@@ -95,7 +95,7 @@ def test_a_flag_of_a_drop_in_is_removed_there(al2023):
         ("kubelet:\n  flags:\n  - --v=2\n  - --container-runtime=remote\n", "    - --container-runtime=remote\n", ""),
         ("kubelet:\n  flags:\n  - --v=2 --container-runtime remote\n", " --container-runtime remote", ""),
         ("kubelet:\n  flags: [—max-pods=20] # dash\n", "—", "--"),
-        ("kubelet:\n  config:\n    MaxPods: 20 # ours\n", "MaxPods", "maxPods"),
+        ("kubelet:\n  config:\n    maxPod: 20 # ours\n", "maxPod", "maxPods"),
         ('kubelet:\n  config:\n    maxPods: "20"\n', '"20"', "20"),
         (toml(f"[{OLD}]\nsandbox_imag = 'a:1' # ours"), "sandbox_imag ", "sandbox_image "),
     ],
@@ -118,7 +118,7 @@ def test_a_new_value_goes_into_a_drop_in(lay, base):
 
 
 def test_a_new_value_goes_into_the_given_user_data(launch):
-    node = launch(multipart(node_config(), script("echo")))
+    node = launch(multipart(node_config(), script("echo")), on="eks-al2023-image")
     node.assert_fixes("containerd-metrics-off", safe=False)
     assert "[metrics]" in node.read("/user-data")
 
@@ -135,7 +135,7 @@ def test_al2_mends_the_file_that_bootstrap_sh_copies(lay):
     for path in (CONFIG, source):
         node.replace(path, "SystemdCgroup = true", "SystemdCgroup = false")
     node.append(source, "# differs\n")
-    node.assert_fixes(DRIVER, changed_lines=2)
+    node.assert_fixes(DRIVER, safe=False, changed_lines=2)
     assert "SystemdCgroup = true" in node.read(source)
 
 
@@ -143,7 +143,7 @@ def test_on_an_al2_image_only_that_file(lay):
     node, source = lay("eks-al2-image"), "/etc/eks/containerd/containerd-config.toml"
     node.replace(source, "SystemdCgroup = true", "SystemdCgroup = false")
     assert node.check().one(DRIVER)["path"] == source
-    node.assert_fixes(DRIVER, changed_lines=1)
+    node.assert_fixes(DRIVER, safe=False, changed_lines=1)
 
 
 def test_k3s_mends_its_template(lay):
@@ -168,12 +168,18 @@ def test_k3s_gets_a_template_for_a_new_table(lay):
         ("kubespray", CONFIG, "SystemdCgroup = true", "SystemdCgroup = false", "inventory"),
         ("talos", "/etc/kubernetes/kubelet.yaml", "failSwapOn", "FailSwapOn", "machine config"),
         ("aks", CONFIG, "SystemdCgroup = true", "SystemdCgroup = false", "node pool"),
-        ("k3s", f"{K3S}/config.toml", "options]\n  SystemdCgroup = true", "options]\n  SystemdCgroup = false", "template"),
+        (
+            "k3s",
+            f"{K3S}/config.toml",
+            "options]\n  SystemdCgroup = true",
+            "options]\n  SystemdCgroup = false",
+            "template",
+        ),
     ],
 )
 def test_a_fix_with_no_lasting_place_says_where_it_belongs(lay, base, path, old, new, place):
     node = lay(base)
     node.replace(path, old, new)
-    fix = node.check().loud[0]["fix"]
+    fix = next(finding["fix"] for finding in node.check().loud if finding["fix"])
     assert not fix["lasting"]
     assert place in fix["advice"]

@@ -13,7 +13,7 @@ from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.core.words import Launch, Word
 from nodelint.host.tree import Changes
 from nodelint.models.distributions import Distribution, Generated
-from nodelint.models.inputs import USER_DATA_KINDS
+from nodelint.models.kinds import USER_DATA_KINDS
 
 if TYPE_CHECKING:
     from nodelint.models.bootstrap.first_boot import FirstBoot

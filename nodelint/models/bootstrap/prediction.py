@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from nodelint.core.findings import Finding, locate
+from nodelint.core.findings import Finding, Severity, locate
 from nodelint.core.layers import Predicted
 from nodelint.core.source import Span
 from nodelint.host.tree import Changes
@@ -55,8 +55,15 @@ class Prediction:
                 self.node.skip(path, f"{where.locate()} changes it in a way that only the running script will know")
         return boot
 
-    def at_its_cause(self, finding: Finding) -> Finding:
-        """A finding in a file that is yet to be written leads with the line of the user data that bears on it."""
+    def at_its_cause(self, finding: Finding) -> Finding | None:
+        """A finding in a file that is yet to be written leads with the line of the user data that bears on it.
+
+        Advice on the stock image, which the user did not give, is dropped.
+        """
+        if self.stock and finding.severity == Severity.INFO and finding.places:
+            given_names = {file.name for file in self.node.inputs(*{one.kind for one in self.node.options.inputs})}
+            if not any(place.path in given_names for place, _ in finding.places):
+                return None
         names = {data.file.name for data in self.bootstrap.user_data}
         places = [(finding.at, finding.label), *finding.related]
         places += [

@@ -108,7 +108,7 @@ class UserData:
     @property
     def is_lost_on_cloud_init(self) -> bool:
         """Of a broken multipart: whether Python's email package finds no part in it either."""
-        return not self.parts or self.text.text[:1].isspace()
+        return not self.parts or bool(re.match(r"\s|#", self.text.text))
 
     @property
     def lacks_mime_version(self) -> bool:
