@@ -55,7 +55,8 @@ def read(source: Source) -> Multipart | None:
     for line in islice(re.finditer(r"\S[^\n]*", source.text), _MOST_HEADERS):
         if re.compile(r"(?i)content-type:\s*multipart/").match(source.text, line.start()):
             return _Reader(source).read()
-        if ":" not in line[0] and not line[0].startswith("#") and source.text[line.start() - 1] not in " \t":
+        is_folded = source.text.startswith(("\n ", "\n\t"), line.end()) or source.text[line.start() - 1] in " \t"
+        if ":" not in line[0] and not line[0].startswith("#") and not is_folded:
             break
     return None
 
@@ -132,7 +133,7 @@ class _Reader:
             if not line.text:
                 self.position = self.after(line)
                 break
-            folded = re.compile(r"(?:\r?\n[ \t][^\r\n]*)*").match(self.text, line.end)
+            folded = re.compile(r"(?:\r?\n[ \t](?:[^\r\n]|\r(?!\n))*)*").match(self.text, line.end)
             whole = line._replace(end=folded.end()) if folded else line
             name, colon, value = re.sub(r"[ \t]*\r?\n[ \t]*", " ", whole.text).partition(":")
             is_header = colon and (not strict or (":" in line.text and re.fullmatch(_HEADER_NAME, name)))
@@ -142,6 +143,8 @@ class _Reader:
                 problem = f"the line `{line.text.strip()[:40]}` is read as a header, since no blank line precedes it"
                 self.refuse(problem, line, Splice(line.before, self.newline))
                 break
+            if strict and re.search(r"[\x00-\x08\x0a-\x1f\x7f]", value):
+                self.refuse("a header of a part holds a control character", line)
             self.position = self.after(whole)
             headers.setdefault(name.lower(), Header(value.strip(), line))
         return headers
@@ -151,6 +154,9 @@ class _Reader:
         if first is None:
             self.refuse(f"no line is {self.dashes}, the boundary that its header names", header.span)
             return []
+        # Until a boundary line tells it otherwise, Go knows the closing one only by CRLF.
+        if early := re.compile(rf"(?m)^{re.escape(self.dashes)}--[ \t]*\r\n").search(self.text, self.position, first.start()):
+            self.refuse("its first boundary line is the closing one", self.line(early.start()))
         self.newline, self.position = first[1], first.end()
         parts = []
         while self.position < len(self.text):

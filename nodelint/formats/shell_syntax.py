@@ -257,8 +257,8 @@ class _Reader:
     def read_expansion(self, start: int, quoting: str) -> Part:
         if variable := self.take(r"\$(?:([A-Za-z_]\w*|[0-9@*#?$!-])|\{(\w+)\})"):
             return Part("variable", self.source.span(*variable.span()), quoting, variable[1] or variable[2])
-        if self.take(r"\$(?=\{)"):
-            self.skip_brackets("{", "}")
+        if self.text.startswith("${", start):
+            self.skip_brackets("${", "}")
         elif self.take(r"\$(?=\(\()"):
             self.skip_brackets("(", ")")
         elif self.take(r"\$\("):
@@ -280,7 +280,7 @@ class _Reader:
 
     def skip_brackets(self, opening: str, closing: str) -> None:
         depth = 0
-        for bracket in re.compile(rf"\\.|[{opening}{closing}]").finditer(self.text, self.position):
+        for bracket in re.compile(rf"\\.|{re.escape(opening)}|\{closing}").finditer(self.text, self.position):
             depth += {opening: 1, closing: -1}.get(bracket[0], 0)
             if depth == 0:
                 self.position = bracket.end()
