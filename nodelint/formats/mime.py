@@ -155,7 +155,9 @@ class _Reader:
             self.refuse(f"no line is {self.dashes}, the boundary that its header names", header.span)
             return []
         # Until a boundary line tells it otherwise, Go knows the closing one only by CRLF.
-        if early := re.compile(rf"(?m)^{re.escape(self.dashes)}--[ \t]*\r\n").search(self.text, self.position, first.start()):
+        if early := re.compile(rf"(?m)^{re.escape(self.dashes)}--[ \t]*\r\n").search(
+            self.text, self.position, first.start()
+        ):
             self.refuse("its first boundary line is the closing one", self.line(early.start()))
         self.newline, self.position = first[1], first.end()
         parts = []

@@ -23,6 +23,8 @@ SHELLS = ("sh", "bash", "dash", "ash", "zsh", "ksh")
 _WRAPPERS = {"sudo": 0, "env": 0, "exec": 0, "nohup": 0, "time": 0, "nice": 0, "timeout": 1, "cloud-init-per": 2}
 _DECLARERS = ("export", "local", "readonly", "declare", "typeset")
 _LONGEST_VALUE = 65_536
+# Each variable that is made from another is one more layer between a value and its file.
+_LONGEST_CHAIN = 30
 
 
 class Redirect(NamedTuple):
@@ -99,12 +101,13 @@ class _Script:
     def __init__(self) -> None:
         self.commands: list[Command] = []
         self.variables: dict[str, Source] = {}
+        self.chains: dict[str, int] = {}
         self.functions: dict[str, list[RawCommand]] = {}
         self.folder: str | None = None
         self.expanded = 0
 
     def read(self, source: Source, caller: Command, depth: int) -> None:
-        body = []
+        body: list[RawCommand] = []
         for raw in split(source):
             (self.functions.setdefault(raw.function, []) if raw.function else body).append(raw)
         self.run(body, caller, depth)
@@ -155,8 +158,11 @@ class _Script:
             return {}
         first = word.parts[0]
         earlier = [Part("variable", first.span.before, '"', name[1])] if name[2] else []
-        value = self.joined([*earlier, first._replace(span=first.span.sub(name.end())), *word.parts[1:]])
-        return {name[1]: value if len(value.text) <= _LONGEST_VALUE else Source(UNKNOWN_TEXT)}
+        parts = [*earlier, first._replace(span=first.span.sub(name.end())), *word.parts[1:]]
+        value, chain = self.joined(parts), 1 + max(self.chains.get(part.value, 0) for part in parts)
+        self.chains[name[1]] = chain
+        is_modest = len(value.text) <= _LONGEST_VALUE and chain <= _LONGEST_CHAIN
+        return {name[1]: value if is_modest else Source(UNKNOWN_TEXT)}
 
     def redirections(self, raw: RawCommand) -> tuple[list[Redirect], Source | None]:
         redirects, given = [], None

@@ -99,8 +99,6 @@ class _Reader:
                 self.function = definition[1]
             else:
                 self.read_command()
-            if inside and inside not in self.blocks:
-                return
 
     def open(self, keyword: str) -> _Block:
         limits.NESTING.check(len(self.blocks) + 1, self.source.name)
@@ -146,7 +144,7 @@ class _Reader:
     def read_case_pattern(self) -> None:
         self.take(r"(?:\s|#[^\n]*)*")
         if not self.text.startswith("esac", self.position):
-            while self.take(r"[ \t|(]*") and self.read_word().parts:
+            while self.take(r"(?:[ \t|(]|\\\n)*") and self.read_word().parts:
                 pass
             self.take(r"\)")
 

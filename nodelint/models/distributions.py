@@ -117,6 +117,9 @@ def _rancher(name: str, programs: tuple[str, ...], units: tuple[str, ...]) -> Di
         joined_markers=(config,),
         generated=(
             Generated((config,), name, "the template beside it (config-v3.toml.tmpl or config.toml.tmpl)", start),
+            Generated(
+                (f"{data}/agent/etc/cni/net.d/10-flannel.conflist",), name, "a file named by flannel-cni-conf", start
+            ),
             Generated((f"{data}/agent/etc/containerd/certs.d",), name, f"/etc/rancher/{name}/registries.yaml", start),
             Generated(
                 (f"{data}/agent/etc/kubelet.conf.d/00-{name}-defaults.conf",),
@@ -235,6 +238,10 @@ DISTRIBUTIONS = (
     ),
 )
 GENERIC = Distribution("generic", pending=(*_JOINING, "/etc/default/kubelet", "/etc/sysconfig/kubelet"))
+
+
+def named(name: str) -> Distribution:
+    return next(one for one in DISTRIBUTIONS if one.name == name)
 
 
 def identify(node: Node) -> Distribution:

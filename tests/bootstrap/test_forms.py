@@ -113,7 +113,8 @@ def test_bottlerocket_is_skipped_aloud(launch):
 PLACEHOLDERS = [
     "kubelet:\n  config:\n    maxPods: ${n}\n    clusterDNS: ${jsonencode(dns)}\n    cgroupDriver: {{ driver }}\n",
     "kubelet:\n  config:\n    evictionSoft: {memory.available: ${a}}\n    evictionSoftGracePeriod: ${b}\n",
-    "kubelet:\n  config:\n    cpuManagerPolicy: static\n    kubeReserved:\n      cpu: ${cpu}\n    featureGates:\n      ${g}: true\n",
+    "kubelet:\n  config:\n    cpuManagerPolicy: static\n    kubeReserved:\n      cpu: ${cpu}\n",
+    "kubelet:\n  config:\n    featureGates:\n      ${gate}: true\n",
     'kubelet:\n  flags:\n  - --node-labels=${join(",", labels)}\n  - --max-pods={{ n }}\n  - ${more}\n',
     "kubelet:\n  flags: ${jsonencode(flags)}\n  config: ${jsonencode({a = 1})}\n",
     "kubelet:\n  flags:\n%{ for flag in flags ~}\n  - ${flag}\n%{ endfor ~}\n",
@@ -142,12 +143,13 @@ def test_in_cloud_inits_copy_a_placeholder_is_what_the_node_got(al2023):
     assert "${cidr}" in al2023.check().one("nodeconfig-invalid")["message"]
 
 
-def test_cloud_config_files_join_the_node(launch):
+@pytest.mark.parametrize("root", [None, "kubeadm"])
+def test_cloud_config_files_join_the_node(launch, root):
     text = (
         "#cloud-config\nwrite_files:\n- path: /etc/default/kubelet\n  content: |\n"
         "    KUBELET_EXTRA_ARGS=--container-runtime=remote\nruncmd:\n- [kubeadm, join]\n"
     )
-    node = launch(text, on="kubeadm")
+    node = launch(text, on=root)
     assert node.check().one("kubelet-unknown-flag")["line"] == 5
     node.assert_fixes("kubelet-unknown-flag")
     assert node.read("/user-data") == text.replace("--container-runtime=remote", "")
@@ -166,6 +168,21 @@ def test_a_script_that_mends_the_image(launch, writer):
     assert not node.check().loud
 
 
+def test_user_data_for_k3s_alone(launch):
+    text = script("echo 'kubelet-arg: [container-runtime=remote]' > /etc/rancher/k3s/config.yaml")[1]
+    assert launch(text).check().loud.rules == {"kubelet-unknown-flag"}
+
+
+def test_user_data_for_no_known_image_is_no_all_clear(launch):
+    assert launch(script("dnf install -y htop")[1]).run("check", "--strict").status == 1
+
+
+@pytest.mark.parametrize("line", ["A+=x", "echo a=1 >> /etc/default/kubelet", "cp /etc/fstab /a; cp /a /etc/fstab"])
+def test_long_chains_of_changes_end_as_unknown(launch, line):
+    text = multipart(node_config(), script(f"{line}\n" * 2000 + "echo $A > /etc/eks/nodeadm.d/a.yaml"))
+    assert launch(text).run("check").status in (0, 1)
+
+
 def test_a_unit_that_a_script_enables_opens_the_race(launch):
     text = multipart(node_config(), script("systemctl enable containerd"))
     finding = launch(text).check().one("config-write-race")
@@ -173,7 +190,8 @@ def test_a_unit_that_a_script_enables_opens_the_race(launch):
 
 
 def test_flags_of_bootstrap_sh_are_checked(launch):
-    text = "#!/bin/bash\nARGS='--max-pods=20 --container-runtime=remote'\n/etc/eks/bootstrap.sh a --kubelet-extra-args \"$ARGS\"\n"
+    text = "#!/bin/bash\nARGS='--max-pods=20 --container-runtime=remote'\n"
+    text += '/etc/eks/bootstrap.sh a --kubelet-extra-args "$ARGS"\n'
     node = launch(text)
     assert [(one["rule"], one["line"]) for one in node.check().loud] == [("kubelet-unknown-flag", 2)]
     node.assert_fixes("kubelet-unknown-flag")

@@ -55,7 +55,13 @@ def with_an_editing_script(node):
     node.write(COPY, multipart(node_config(cgroupfs()), script(f"echo >> {ENVIRONMENT}")))
 
 
-@pytest.mark.parametrize("obstacle", [without_folder_support, with_an_editing_script, lambda node: node.remove(COPY)])
+def with_an_early_start(node):
+    node.write(COPY, multipart(node_config(cgroupfs()), script("systemctl start containerd")))
+
+
+@pytest.mark.parametrize(
+    "obstacle", [without_folder_support, with_an_editing_script, with_an_early_start, lambda node: node.remove(COPY)]
+)
 def test_where_no_drop_in_may_go_the_fix_says_what_belongs_in_the_user_data(al2023, obstacle):
     obstacle(booted_on_cgroupfs(al2023))
     fix = al2023.check().one(DRIVER)["fix"]
@@ -63,6 +69,25 @@ def test_where_no_drop_in_may_go_the_fix_says_what_belongs_in_the_user_data(al20
     assert "kind: NodeConfig" in fix["advice"]
     al2023.assert_fixes(DRIVER, changed_lines=1)
     assert not al2023.path(DROP_IN).exists()
+
+
+def test_a_script_that_runs_at_every_boot_undoes_the_fix(al2023):
+    edit = script(f"sed -i 's/SystemdCgroup = true/SystemdCgroup = false/' {CONFIG}")[1]
+    al2023.write(COPY, multipart(node_config(), ("text/x-shellscript-per-boot", edit)))
+    al2023.replace(CONFIG, "SystemdCgroup = true", "SystemdCgroup = false")
+    assert not al2023.check().one(DRIVER)["fix"]["lasting"]
+
+
+def test_so_does_a_unit_that_writes_the_file(kubeadm):
+    kubeadm.replace(CONFIG, "SystemdCgroup = true", "SystemdCgroup = false")
+    kubeadm.write("/opt/config.toml", kubeadm.read(CONFIG))
+    kubeadm.add_program("/usr/bin/cp")
+    kubeadm.write(
+        "/etc/systemd/system/containerd.service.d/a.conf", f"[Service]\nExecStartPre=cp /opt/config.toml {CONFIG}"
+    )
+    fix = kubeadm.check().one(DRIVER)["fix"]
+    assert not fix["lasting"]
+    assert "a.conf:2" in fix["advice"]
 
 
 def test_nodeadms_cache_stands_in_for_the_user_data(al2023):

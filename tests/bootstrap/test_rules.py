@@ -5,6 +5,8 @@ from tests.support.user_data import CLUSTER, COPY, NEW, OLD, line_of, multipart,
 GOOD = node_config()
 PODS = node_config("kubelet:\n  config: {maxPods: 20}\n", cluster="")
 DROP_IN = f"cat > /etc/eks/nodeadm.d/pods.yaml <<EOF\n{PODS}EOF\n"
+INNER = multipart(GOOD).split("\n\n", 1)[1].replace("--B", "--C")
+VOLUME = "text/cloud-config", "mounts:\n- [sdb, /var/lib/containerd]"
 MOUNT = "mkfs.xfs /dev/sdb\nmount /dev/sdb /var/lib/containerd"
 PROXY = "cat >> /etc/environment <<EOF\nHTTPS_PROXY=http://proxy.example.com:3128\nNO_PROXY=localhost\nEOF"
 SED = "sed -i 's/layers = true/layers = false/' /etc/containerd/config.toml"
@@ -25,10 +27,10 @@ FAULTS = [
     ("user-data-mime", "error", multipart(GOOD).replace('"B"', '"C"'), "multipart/"),
     ("user-data-mime", "error", multipart(GOOD).replace('"B"', "//").replace("--B", "--//"), "multipart/"),
     ("user-data-mime", "error", multipart("---\n" + GOOD).replace("aws\n\n", "aws\n"), "---"),
-    ("user-data-mime", "warning", multipart(GOOD, script("a")).replace("\n\n--B\nContent-Type: t", "\n\n--B--\nContent-Type: t"), "text/x"),
+    ("user-data-mime", "warning", after("a").replace("16\n\n--B", "16\n\n--B--"), "text/x"),
     ("user-data-part-ignored", "warning", multipart(GOOD, ("text/x-yaml", PODS)), "text/x-yaml"),
     ("user-data-part-ignored", "error", multipart(("text/cloud-config", GOOD)), "text/cloud"),
-    ("user-data-part-ignored", "error", multipart(('multipart/mixed; boundary="C"', multipart(GOOD).split("\n\n", 1)[1].replace("--B", "--C"))), "application/"),
+    ("user-data-part-ignored", "error", multipart(('multipart/mixed; boundary="C"', INNER)), "application/"),
     ("user-data-part-ignored", "error", f"#!/bin/bash\necho\n---\n{GOOD}", "#!"),
     ("user-data-not-run", "warning", after("echo").replace("MIME-Version: 1.0\n", ""), "multipart/"),
     ("user-data-not-run", "warning", multipart(GOOD, ("text/cloud-config", "runcmd:\n- a\n b: [\nc: 'd")), " b: ["),
@@ -51,17 +53,18 @@ FAULTS = [
     ("nodeconfig-lost-text", "warning", node_config("kubelet: {flags: [--v=2]}\nkubelet: {config: {}}\n"), "flags"),
     ("nodeconfig-containerd-version", "error", node_config(toml("# not io.containerd.cri.v1.images yet")), "# not"),
     ("nodeconfig-containerd-version", "error", node_config(toml("version = 3")), "version = 3"),
-    ("nodeadm-drop-in-ignored", "warning", after(DROP_IN.replace(".yaml", ".conf").replace("apiV", "# x\napiV")), "# x"),
+    ("nodeadm-drop-in-ignored", "warning", after(DROP_IN.replace(".yaml <<EOF", " <<EOF\n# x")), "# x"),
     ("bootstrap-sh-removed", "error", after("sudo bash -x /etc/eks/bootstrap.sh demo"), "sudo"),
     ("script-runs-nodeadm", "warning", after("nodeadm init -c imds://user-data"), "nodeadm init"),
     ("script-starts-daemon", "warning", after(DROP_IN, "systemctl restart kubelet"), "systemctl"),
     ("script-waits-for-nodeadm", "error", after("systemctl start nodeadm-run"), "systemctl"),
     ("script-waits-for-nodeadm", "error", after("until systemctl is-active kubelet; do sleep 1; done"), "until"),
     ("script-edits-generated-file", "warning", after(SED), "sed"),
+    ("script-edits-generated-file", "warning", after("sed -i /layers/d /etc/containerd/config.toml"), "sed"),
     ("script-edits-generated-file", "warning", after("echo ' --v=4' >> /etc/eks/kubelet/environment"), "echo"),
     ("sandbox-image-hidden", "warning", after(MOUNT), "mount /dev"),
     ("sandbox-image-hidden", "warning", node_config(toml('root = "/data/containerd"')), "root ="),
-    ("sandbox-image-hidden", "warning", multipart(GOOD, ("text/cloud-config", "mounts:\n- [sdb, /var/lib/containerd]")), "sdb"),
+    ("sandbox-image-hidden", "warning", multipart(GOOD, VOLUME), "sdb"),
     ("proxy-set-too-late", "warning", after(PROXY), "cat >>"),
 ]  # fmt: skip
 
@@ -126,7 +129,8 @@ def test_an_unknown_field_is_renamed(launch):
 
 def test_the_node_config_for_al2_user_data_passes(launch):
     call = (
-        "#!/bin/bash\nCA=cGxhY2Vob2xkZXIK\n/etc/eks/bootstrap.sh --b64-cluster-ca $CA demo --dns-cluster-ip 10.0.0.2 \\\n"
+        "#!/bin/bash\nCA=cGxhY2Vob2xkZXIK\n"
+        "/etc/eks/bootstrap.sh --b64-cluster-ca $CA demo --dns-cluster-ip 10.0.0.2 \\\n"
         "--apiserver-endpoint https://a.example.com --service-ipv4-cidr 10.0.0.0/16 --local-disks raid0 \\\n"
         "--kubelet-extra-args '--max-pods=58 --node-labels=a=b'\n"
     )

@@ -4,11 +4,8 @@ from collections.abc import Iterator
 
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Severity
-from nodelint.core.releases import PROGRAMS
-from nodelint.models.bootstrap.scripts import BOOTSTRAP_SH
+from nodelint.models.bootstrap.scripts import BOOTSTRAP_SH, DAEMONS
 from nodelint.models.node import Node
-
-_DAEMONS = [f"{program}.service" for program in PROGRAMS]
 
 
 @rule("bootstrap-sh-removed", Severity.ERROR)
@@ -73,8 +70,8 @@ def script_starts_daemon(node: Node) -> Iterator[Finding]:
     if nodeadm is None or scripts.nodeadm_runs:
         return
     is_lost = bool(nodeadm.drop_ins) and not nodeadm.restarts_daemons
-    for unit in _DAEMONS:
-        if start := next((one for one in scripts.unit_commands if one.unit == unit and one.starts), None):
+    for unit in DAEMONS:
+        if start := next((one for one in scripts.daemon_starts if one.unit == unit), None):
             early = "the node joins before the scripts end" if "kubelet" in unit else "it runs before the scripts end"
             yield Finding(
                 f"a script runs `systemctl {start.verb} {unit}` before nodeadm-run starts it; {early}"
@@ -98,10 +95,10 @@ def script_waits_for_nodeadm(node: Node) -> Iterator[Finding]:
     for starter in node.distribution.starter_units if scripts.unit_commands else ():
         if not systemd.has_job(starter) or not systemd.is_ordered("cloud-final.service", starter):
             continue
-        started = [one for one in scripts.unit_commands if one.blocks and one.unit not in _DAEMONS]
+        started = [one for one in scripts.unit_commands if one.blocks and one.unit not in DAEMONS]
         waits = [one for one in started if one.unit == starter or systemd.is_ordered(starter, one.unit)]
-        is_early = scripts.nodeadm_runs or any(one.starts for one in scripts.unit_commands if one.unit in _DAEMONS)
-        late = [starter, *(unit for unit in _DAEMONS if not is_early and not systemd.has_job(unit))]
+        is_early = scripts.nodeadm_runs or scripts.daemon_starts
+        late = [starter, *(unit for unit in DAEMONS if not is_early and not systemd.has_job(unit))]
         waits += [one for one in scripts.endless_waits if one.unit in late]
         for wait in waits[:1]:
             yield Finding(

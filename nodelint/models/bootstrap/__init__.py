@@ -53,6 +53,8 @@ class Bootstrap:
         from nodelint.models.bootstrap import user_data
 
         given = [(file, kind) for file, kind in files if not file.path.startswith("/etc/eks/nodeadm.d/")]
+        if len(given) > 1:
+            self.node.skip(given[1][0].name, "several files of user data are checked as the parts of one")
         return [user_data.read(file, kind, "/var/lib/cloud/instance" in file.path) for file, kind in given]
 
     @cached_property
@@ -183,7 +185,7 @@ class Bootstrap:
         if any(rule == finding.rule and word in finding.message for rule, word in distribution.shipped):
             message = f"{finding.message} (as {distribution.name} ships it)"
             return finding._replace(message=message, severity=Severity.INFO, fix=None)
-        own, *related = (_path_of(where) for where, _ in [(finding.at, ""), *finding.related])
+        own, related = _path_of(finding.at), (_path_of(at) for at, _ in finding.related if isinstance(at, Span))
         if UNKNOWN_TEXT in finding.message or self._repeats_template_fault(own):
             return None
         if self._boot is None:

@@ -6,15 +6,17 @@ import posixpath
 import re
 from typing import NamedTuple
 
+from nodelint.core import limits
 from nodelint.core.items import Item, ParseError
 from nodelint.core.layers import Builder
-from nodelint.core.source import Source
+from nodelint.core.source import Source, Span
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.formats import shell, wrapping, yaml
 from nodelint.formats.shell import Command
 from nodelint.formats.shell_effects import Effect, effects
 from nodelint.models.bootstrap.user_data import Part, UserData, first_line
 
+_MOST_SCRIPT_TEXT = 512 * 1024
 _PER_BOOT = "/var/lib/cloud/scripts/per-boot/"
 # Programs that bring files which their arguments do not name.
 _INSTALLERS = ("apt", "apt-get", "dnf", "yum", "rpm", "dpkg", "zypper", "tdnf", "snap", "tar", "unzip", "make")
@@ -34,7 +36,8 @@ class CloudInit:
         self._written: dict[str, Source] = {}
         self.steps: list[Step] = []  # in the order in which they run
         self.broken: list[ParseError] = []  # cloud-configs that do not parse
-        self.has_packages = False
+        self.has_unknown_work = False  # it installs packages, or runs a script that was not read
+        self._room = _MOST_SCRIPT_TEXT
         configs = [config for part in self._parts("cloud-config") if (config := self._parse(part))]
         for part in self._parts("boothook"):
             self._run(part.body, every_boot=True)
@@ -55,12 +58,8 @@ class CloudInit:
         return [command for step in self.steps for command in step.commands]
 
     @property
-    def effects(self) -> list[Effect]:
-        return [effect for step in self.steps for effect in step.effects]
-
-    @property
     def installs_software(self) -> bool:
-        return self.has_packages or any(
+        return self.has_unknown_work or any(
             command.name in _INSTALLERS or command.name in shell.SHELLS or command.name.endswith(".sh")
             for command in self.commands
             if command.name != "bootstrap.sh"
@@ -78,24 +77,33 @@ class CloudInit:
             else:
                 self.broken.append(error)
             return None
-        self.has_packages |= bool(config.get("packages"))
+        self.has_unknown_work |= bool(config.get("packages"))
         return config
 
-    def _run(self, script: Source, every_boot: bool = False, certain: bool = True) -> None:
+    def _run(self, script: Source, every_boot: bool = False, certain: bool = True, depth: int = 0) -> None:
         interpreter = re.match(r"\s*#!(?: *\S*/env)? *(\S+)", script.text)
         if interpreter and posixpath.basename(interpreter[1]) not in shell.SHELLS:
-            self._data.skip(first_line(script), "only shell scripts are read")
+            self._pass_over(first_line(script), "only shell scripts are read")
+            return
+        self._room -= len(script.text)
+        if self._room < 0 and script.text:
+            self._pass_over(first_line(script), "the scripts pass 512 KiB, far more than any cloud takes")
             return
         try:
             commands = shell.commands(wrapping.with_unix_line_ends(script))
         except ParseError as error:
-            self._data.skip(error.span, f"the script is not understood: {error}")
+            self._pass_over(error.span, f"the script is not understood: {error}")
             return
         for command in commands if certain else (command._replace(certain=False) for command in commands):
             self._add(Step([command], effects([command]), every_boot))
             called = command.operands[:1] if command.name in (*shell.SHELLS, "source", ".") else command.words[:1]
             if called and called[0].text in self._written:
-                self._run(self._written.pop(called[0].text), every_boot, command.certain)
+                limits.NESTING.check(depth, self._data.file.name)
+                self._run(self._written.pop(called[0].text), every_boot, command.certain, depth + 1)
+
+    def _pass_over(self, where: Span, reason: str) -> None:
+        self.has_unknown_work = True
+        self._data.skip(where, reason)
 
     def _add(self, step: Step) -> None:
         self.steps.append(step)
@@ -107,7 +115,7 @@ class CloudInit:
             if path and path.kind == "string" and path.span:
                 kind = "append" if entry.value("append") is True else "write"
                 place = posixpath.normpath(f"/{path.scalar.lstrip('/')}")
-                self._add(Step([], [Effect(kind, place, Command((), path.span), _content(entry))]))
+                self._add(Step([], [Effect(kind, place, Command((), path.span), self._data.counted(_content(entry)))]))
 
     def _mount(self, entries: list[Item]) -> None:
         for entry in entries:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _UNITS = "/etc/systemd/system"
 # Each change copies the overlay, and a real script makes a few dozen.
 _MOST_CHANGES = 500
+# Each edit of a file is one more layer between its text and the script.
+_MOST_LAYERS = 40
 
 
 class FirstBoot:
@@ -34,6 +36,7 @@ class FirstBoot:
         self.filled: list[str] = []  # folders that get files of unknown names
         self.causes: dict[str, Span] = {}  # the command that made each link
         self._count = 0
+        self._layers: dict[str, int] = {}
 
     def lay(self, changes: Changes) -> None:
         self.tree = self.tree.laid(changes)
@@ -48,38 +51,46 @@ class FirstBoot:
         self.lay({path: predicted(path, content)})
 
     def run(self, step: Step) -> None:
-        actions = [*step.effects, *(one for one in unit_commands(step.commands) if one.command.certain)]
-        for action in actions:
-            self._count += 1
-            if self._count > _MOST_CHANGES:
-                self.node.skip("the user data's scripts", f"only their first {_MOST_CHANGES} changes are followed")
-                return
-            before = self.tree
-            self._change_unit(action) if isinstance(action, UnitCommand) else self._apply(action)
-            new = (path for path, entry in self.tree.overlay.items() if entry and entry.kind == "link")
-            self.causes.update({path: action.command.span for path in new if path not in before.overlay})
+        for effect in step.effects:
+            if self._has_room():
+                self._apply(effect)
+        for action in unit_commands(step.commands):
+            if action.command.certain and self._has_room():
+                self._change_unit(action)
+
+    def _has_room(self) -> bool:
+        self._count += 1
+        if self._count > _MOST_CHANGES:
+            self.node.skip("the user data's scripts", f"only their first {_MOST_CHANGES} changes are followed")
+        return self._count <= _MOST_CHANGES
 
     def _apply(self, effect: Effect) -> None:
-        path, is_certain = effect.path, effect.command.certain
-        if UNKNOWN_TEXT in path or "*" in path or effect.kind == "fill":
-            known = path.replace("*", UNKNOWN_TEXT).partition(UNKNOWN_TEXT)[0]
-            self.filled += [known if known == path else posixpath.dirname(known)] * (effect.kind != "remove")
-        elif effect.kind in ("write", "append", "edit"):
+        path = effect.path
+        known = path.replace("*", UNKNOWN_TEXT).partition(UNKNOWN_TEXT)[0]
+        is_plain = known == path and path != "/" and effect.kind != "fill"
+        if is_plain and effect.kind in ("write", "append", "edit"):
             self._change_file(effect)
-        elif not is_certain or path == "/":
-            self.filled += [path] * (effect.kind != "remove")
         elif effect.kind == "remove":
-            self.lay(dict.fromkeys([*self.tree.walk(path), path]) if self.tree.entry(path, follow=False) else {})
-        elif effect.kind == "folder":
+            if is_plain and effect.command.certain and self.tree.entry(path, follow=False):
+                below = [] if self.tree.link_target(path) else self.tree.walk(path)
+                self.lay(dict.fromkeys([*below, path]))
+        elif is_plain and effect.command.certain and effect.kind == "folder":
             self.lay({} if self.tree.entry(path, follow=False) else {path: FOLDER})
-        elif (
-            UNKNOWN_TEXT in effect.origin
-            or self.tree.is_folder(path)
-            or not self.tree.exists(self.tree.beside(path, effect.origin))
-        ):
-            self.filled.append(path)
-        elif self.tree.resolve(self.tree.beside(path, effect.origin)) != self.tree.resolve(path):
-            self.lay({path: Entry("link", 0o777, target=effect.origin)})
+        elif is_plain and effect.command.certain and self._can_link(path, effect.origin):
+            self._link(path, effect.origin, effect.command.span)
+        else:
+            self.filled.append(path if known == path else posixpath.dirname(known))
+
+    def _can_link(self, path: str, target: str) -> bool:
+        """To what is there, and so cannot close a loop."""
+        target = self.tree.beside(path, target)
+        is_there = target == "/dev/null" or self.tree.exists(target)
+        return is_there and not self.tree.is_folder(path) and self.tree.resolve(target) != self.tree.resolve(path)
+
+    def _link(self, path: str, target: str, cause: Span | None) -> None:
+        self.lay({path: Entry("link", 0o777, target=target)})
+        if cause:
+            self.causes[path] = cause
 
     def _change_file(self, effect: Effect) -> None:
         path = effect.path
@@ -88,7 +99,9 @@ class FirstBoot:
                 self.filled.append(path)
                 return
             path = f"{path}/{posixpath.basename(effect.origin)}"
-        content = self._content(effect, path) if effect.command.certain else None
+        is_anew = effect.kind == "write" and not effect.origin
+        self._layers[path] = 0 if is_anew else self._layers.get(effect.origin or path, 0) + 1
+        content = self._content(effect, path) if effect.command.certain and self._layers[path] < _MOST_LAYERS else None
         if content is None or any(line.strip() == UNKNOWN_TEXT for line in content.text.splitlines()):
             self.uncertain[self.tree.resolve(path)] = effect.command.span
         else:
@@ -117,17 +130,18 @@ class FirstBoot:
 
     def _change_unit(self, action: UnitCommand) -> None:
         if action.verb == "mask":
-            self.lay({f"{_UNITS}/{action.unit}": Entry("link", 0o777, target="/dev/null")})
+            self._link(f"{_UNITS}/{action.unit}", "/dev/null", action.command.span)
         elif action.verb == "unmask" and self.tree.link_target(f"{_UNITS}/{action.unit}") == "/dev/null":
             self.lay({f"{_UNITS}/{action.unit}": None})
         elif action.verb == "disable":
             self.lay(dict.fromkeys(self.tree.glob(f"{_UNITS}/*.*s/{action.unit}")))
         elif action.verb == "enable":
-            self.enable(action.unit)
+            self.enable(action.unit, action.command.span)
 
-    def enable(self, unit: str) -> None:
+    def enable(self, unit: str, cause: Span | None = None) -> None:
         from nodelint.models.systemd import changes
         from nodelint.models.systemd.units import units_of
 
-        links = [edit for edit in changes.enable(units_of(self.tree), unit) if isinstance(edit, MakeLink)]
-        self.lay({link.path: Entry("link", 0o777, target=link.target) for link in links})
+        for edit in changes.enable(units_of(self.tree), unit):
+            if isinstance(edit, MakeLink):
+                self._link(edit.path, edit.target, cause)

@@ -92,8 +92,8 @@ class NodeConfig:
         elif root.kind in ("mapping", "null"):
             self.problems += [*self._header_problems(), *self._value_problems()]
         for path in _WHOLES:
-            if (item := self.spec.get(*path)) and item.span and str(item.scalar).strip() == UNKNOWN_TEXT:
-                self.unread.append((item.span, f"{'.'.join(('spec', *path))} is a placeholder"))
+            if (whole := self.spec.get(*path)) and whole.span and str(whole.scalar).strip() == UNKNOWN_TEXT:
+                self.unread.append((whole.span, f"{'.'.join(('spec', *path))} is a placeholder"))
         self._read_toml()
 
     def _header_problems(self) -> Iterator[Problem]:

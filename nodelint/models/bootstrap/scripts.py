@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from nodelint.core.releases import PROGRAMS
 from nodelint.core.source import Span
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.models.bootstrap import is_below
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from nodelint.models.bootstrap.user_data import UserData
 
 BOOTSTRAP_SH = "/etc/eks/bootstrap.sh"
+DAEMONS = tuple(f"{program}.service" for program in PROGRAMS)
 _STARTS = ("start", "restart", "reload-or-restart")
 _SYSTEM_WIDE = r"/etc/(environment$|profile\.d/|systemd/system\.conf|systemd/system/nodeadm)"
 
@@ -56,6 +58,10 @@ class Scripts:
     @cached_property
     def unit_commands(self) -> list[UnitCommand]:
         return list(unit_commands(self.commands))
+
+    @property
+    def daemon_starts(self) -> list[UnitCommand]:
+        return [one for one in self.unit_commands if one.unit in DAEMONS and one.starts]
 
     @cached_property
     def bootstrap_sh_calls(self) -> list[Command]:

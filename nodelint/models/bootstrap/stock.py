@@ -14,9 +14,9 @@ from nodelint.models.bootstrap.rendering import predicted
 
 @cache
 def image(distribution: str) -> Changes:
-    images = table("bootstrap/stock_images")
+    stock = table("bootstrap/stock_images")
     changes: dict[str, Entry] = {}
-    for layer in (images["every"], images[distribution]) if distribution in images else ():
+    for layer in (stock["layers"][name] for name in stock["images"].get(distribution, ())):
         for path, content in layer["files"].items():
             text = "\n".join(content) if isinstance(content, list) else json.dumps(content, indent=2)
             changes[path] = predicted(path, f"{text}\n")

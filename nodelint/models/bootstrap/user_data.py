@@ -84,6 +84,7 @@ class UserData:
         self.family = ""  # the distribution that Karpenter launches it on
         self.karpenter_spec: Item | None = None  # the NodeConfig that Karpenter adds
         self.skipped: list[Skipped] = []
+        self._unpacked = 0
 
     @cached_property
     def cloud_init(self) -> CloudInit:
@@ -99,7 +100,7 @@ class UserData:
 
     @property
     def is_for_hybrid_nodes(self) -> bool:
-        return self.names_node_config and bool(re.search(r"(?m)^\s+hybrid:\s*$", self.text.text))
+        return self.names_node_config and bool(re.search(r"(?m)^ +hybrid:[ \r]*$", self.text.text))
 
     @property
     def has_parts_for_cloud_init(self) -> bool:
@@ -129,6 +130,12 @@ class UserData:
     def skip(self, where: Span, reason: str) -> None:
         self.skipped.append(Skipped(str(where.locate() or self.file.name), reason))
 
+    def counted(self, unpacked: Source | None) -> Source | None:
+        """The limit holds for all that is unpacked, be it in many small parts."""
+        self._unpacked += len(unpacked.text) if unpacked else 0
+        limits.USER_DATA_SIZE.check(self._unpacked, self.file.name)
+        return unpacked
+
     def may_render_away(self, error: Span) -> bool:
         """Whether a syntax error may come from a placeholder, and be gone once that is filled in."""
         return self.partial or UNKNOWN_TEXT in error.lines().text
@@ -154,7 +161,7 @@ class UserData:
         self.text = source if unwrapped is source else self.rendered(unwrapped)
         multipart = mime.read(self.text)
         if multipart is None:
-            kind = _kind_by_start(self.text) or ("node-config" if is_node_config(self.text) else "other")
+            kind = _kind_by_start(self.text) or self._kind_without_start()
             self.parts = [Part(kind, self.text)] if self.text.text.strip() else []
             return
         self.is_multipart, self.fault, self.left_over = True, multipart.fault, multipart.left_over
@@ -164,6 +171,15 @@ class UserData:
             self.fault = mime.Fault(
                 "it starts with a byte order mark, so it is not read as MIME", first_line(self.text)
             )
+
+    def _kind_without_start(self) -> str:
+        """A FILE may be a snippet, which gets its first line where it is used."""
+        if is_node_config(self.text):
+            return "node-config"
+        if not self.is_copy and re.search(r"(?m)^(?:runcmd|bootcmd|write_files):", self.text.text):
+            return "cloud-config"
+        is_script = re.search(r"(?m)^[ \t]*(?:sudo )?/etc/eks/bootstrap\.sh", self.text.text)
+        return "script" if is_script and not self.is_copy else "other"
 
     def _parts_of(self, multipart: mime.Multipart, depth: int) -> Iterator[Part]:
         limits.NESTING.check(depth, self.file.name)
@@ -185,7 +201,7 @@ class UserData:
         if part.encoding != "base64" and part.media_type != NODE_CONFIG_TYPE:
             return body
         try:
-            return wrapping.unwrap(body)
+            return self.counted(wrapping.unwrap(body)) or body
         except ParseError as error:
             self.fault = self.fault or mime.Fault(f"in a part, {error}", part.body.before)
             return Source("")

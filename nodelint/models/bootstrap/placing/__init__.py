@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from nodelint.core.edits import Edit, Manual, Remove, Rename, Splice, WriteFile, by_file
@@ -41,9 +41,19 @@ def place(node: Node, fix: Fix) -> Fix:
     if pending:
         more, advice = _place_generated(node, pending, advice)
         edits += more
+    advice += [text for rewrite in rewrites if not rewrite.is_predicted for text in _undone_at_boot(node, rewrite)]
     return fix._replace(
         edits=_sparing_copies(node, fix, edits), lasting=fix.lasting and not advice, advice="\n".join(advice)
     )
+
+
+def _undone_at_boot(node: Node, rewrite: Rewrite) -> Iterator[str]:
+    """Advice for each unit, and each script of the user data, that writes the file at every boot."""
+    units = [one.span for one in node.systemd.writes(rewrite.path) if one.span and not one.only_touches]
+    steps = [step for step in node.bootstrap.scripts.steps if step.every_boot]
+    scripts = [effect.command.span for step in steps for effect in step.effects if effect.path == rewrite.path]
+    for where in (*units, *scripts):
+        yield f"{where.locate()} writes {rewrite.path} at every boot. Make the same change there:\n{rewrite.snippet}"
 
 
 def _origins(rewrite: Rewrite) -> list[Splice]:

@@ -149,11 +149,13 @@ class Placement:
 
     @property
     def _may_use_drop_in(self) -> bool:
-        """A drop-in makes nodeadm-run write every file again, over what a script has edited."""
+        """With a drop-in nodeadm-run writes every file again: over a script's edit, and after an early start."""
         nodeadm = self.nodeadm
         is_edited = any(self.bootstrap.generated(effect.path) for effect in self.bootstrap.scripts.effects)
         is_known = bool(nodeadm.own_configs) and not any(one.problems for one in nodeadm.configs)
-        return nodeadm.reads_drop_ins and is_known and not is_edited and not self.bootstrap.has_given_user_data
+        is_early = not nodeadm.restarts_daemons and bool(self.bootstrap.scripts.daemon_starts)
+        is_safe = is_known and not is_edited and not is_early
+        return nodeadm.reads_drop_ins and is_safe and not self.bootstrap.has_given_user_data
 
     def _new_values(self) -> dict[str, Any]:
         added = list(self._added)
