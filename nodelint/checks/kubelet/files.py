@@ -32,7 +32,7 @@ def config_unreadable(node: Node) -> Iterator[Finding]:
     Fix safety: safe for adding those two lines to a drop-in, or to a file that has only the kubelet's fields, and for
     single quotes round a Windows path. Unsafe for changing the kind or version that a file states.
 
-    Source: https://kubernetes.io/docs/tasks/administer-cluster/kubelet-config-file/
+    Source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
     """
     files = node.kubelet.config_files
     for problem in problems(node, "config"):
@@ -56,7 +56,7 @@ def config_dir(node: Node) -> Iterator[Finding]:
 
     Fix safety: safe. An empty folder changes no setting.
 
-    Source: https://kubernetes.io/docs/tasks/administer-cluster/kubelet-config-file/#kubelet-conf-d
+    Source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
     """
     for problem in problems(node, "config-dir"):
         if problem.subject == DROP_IN_VARIABLE:
@@ -74,7 +74,7 @@ def wrong_type(node: Node) -> Iterator[Finding]:
 
     Fix safety: safe where quotes are added or removed, `0` becomes `0s`, or a lone value becomes a list of one.
 
-    Source: https://kubernetes.io/docs/reference/config-api/kubelet-config.v1beta1/
+    Source: https://github.com/kubernetes/kubelet/blob/v0.36.0/config/v1beta1/types.go
     """
     for path, item, expected in capped(node, node.kubelet.config.wrong_types):
         field, meant = ".".join(path), mending.retyped(item, expected)
@@ -106,7 +106,7 @@ def ignored_field(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe. A setting that never applied begins to.
 
-    Source: https://kubernetes.io/docs/reference/config-api/kubelet-config.v1beta1/
+    Source: https://github.com/kubernetes/kubelet/blob/v0.36.0/config/v1beta1/types.go
     """
     for key in capped(node, ignored_keys(node.kubelet)):
         yield Finding(
@@ -141,7 +141,7 @@ def duplicate_key(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe, but for a drop-in that says the same thing twice. Mappings are merged; else the last stays.
 
-    Source: https://kubernetes.io/docs/tasks/administer-cluster/kubelet-config-file/
+    Source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
     """
     files = node.kubelet.config_files
     for document in files.documents:
@@ -170,7 +170,7 @@ def second_document(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe. It joins the two documents, and what the second sets begins to apply.
 
-    Source: https://kubernetes.io/docs/tasks/administer-cluster/kubelet-config-file/
+    Source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
     """
     for document in node.kubelet.config_files.documents:
         if marker := document.further_document:
@@ -192,7 +192,7 @@ def drop_in_ignored(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe. It renames the file, whose settings begin to apply.
 
-    Source: https://kubernetes.io/docs/tasks/administer-cluster/kubelet-config-file/#kubelet-conf-d
+    Source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
     """
     files = node.kubelet.config_files
     for path in files.ignored:

@@ -24,7 +24,7 @@ def unknown_flag(node: Node) -> Iterator[Finding]:
     Fix safety: safe where a removed flag had no effect at that value, or where a misspelling has only one meaning.
     Unsafe where the value belongs elsewhere, as with CNI folders and log files.
 
-    Source: https://kubernetes.io/docs/reference/command-line-tools-reference/kubelet/
+    Source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
     """
     arguments = node.kubelet.arguments
     for use in capped(node, arguments.unknown):
@@ -61,7 +61,7 @@ def invalid_flag_value(node: Node) -> Iterator[Finding]:
     The kubelet exits with `invalid argument`. A duration needs a unit, a map is `key=value,key=value`, an eviction
     threshold is `signal<amount`, and a taint is `key[=value]:Effect`.
 
-    Source: https://kubernetes.io/docs/reference/command-line-tools-reference/kubelet/
+    Source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
     """
     arguments = node.kubelet.arguments
     for use in capped(node, (use for use in arguments.uses if use.error)):
@@ -83,7 +83,7 @@ def invalid_label(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe. It drops the label, and workloads may select on it.
 
-    Source: https://kubernetes.io/docs/reference/access-authn-authz/admission-controllers/#noderestriction
+    Source: https://github.com/terraform-aws-modules/terraform-aws-eks/issues/3346
     """
     for problem in problems(node, "label"):
         edits = [
@@ -102,7 +102,7 @@ def flag_drops_values(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe. It adds the lost values to the flag, and they may have been dropped on purpose.
 
-    Source: https://kubernetes.io/docs/tasks/administer-cluster/kubelet-config-file/
+    Source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
     """
     for loss in node.kubelet.lost_to_flags:
         message = f"--{loss.flag} replaces all of {loss.field}, so {loss.lost} of {loss.where} is silently lost"
@@ -120,7 +120,7 @@ def without_config(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe. It passes the config file that is on the node, all of whose settings then apply.
 
-    Source: https://kubernetes.io/docs/reference/access-authn-authz/kubelet-authn-authz/
+    Source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
     """
     kubelet = node.kubelet
     paths = ("authentication.anonymous.enabled", "authorization.mode")
@@ -149,7 +149,7 @@ def deprecated_flag(node: Node) -> Iterator[Finding]:
     Fix safety: unsafe. The effective settings stay equal, but kubeadm writes config.yaml again at each upgrade, and
     other tools write their files at each boot, so the values must go into their source too.
 
-    Source: https://kubernetes.io/docs/tasks/administer-cluster/kubelet-config-file/
+    Source: https://github.com/kubernetes/kubelet/blob/v0.36.0/config/v1beta1/types.go
     """
     kubelet = node.kubelet
     if flags := kubelet.movable_flags:

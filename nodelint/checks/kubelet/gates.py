@@ -22,7 +22,7 @@ def unknown_gate(node: Node) -> Iterator[Finding]:
     Fix safety: safe where a removed gate was set to its final value. Otherwise unsafe, since the feature will not be
     as it was chosen.
 
-    Source: https://kubernetes.io/docs/reference/command-line-tools-reference/feature-gates-removed/
+    Source: https://github.com/kubernetes/kubernetes/blob/master/test/compatibility_lifecycle/reference/feature_list.md
     """
     for problem in problems(node, "unknown-gate"):
         why, remedy = _explain(node, problem)
@@ -58,7 +58,7 @@ def locked_gate(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe. It removes the entry, so the feature is the opposite of what was chosen.
 
-    Source: https://kubernetes.io/docs/reference/command-line-tools-reference/feature-gates/
+    Source: https://github.com/kubernetes/kubernetes/blob/master/test/compatibility_lifecycle/reference/feature_list.md
     """
     for problem in problems(node, "locked-gate"):
         name = problem.subject

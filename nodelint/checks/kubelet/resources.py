@@ -21,7 +21,7 @@ def invalid_reservation(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe. `GB` becomes `Gi`, though `G` may have been meant.
 
-    Source: https://kubernetes.io/docs/tasks/administer-cluster/reserve-compute-resources/
+    Source: https://github.com/kubernetes/kubelet/blob/v0.36.0/config/v1beta1/types.go
     """
     for problem in problems(node, "reservation"):
         yield refusal(node, problem, respelling(node, problem, safe_for_case=False))
@@ -37,7 +37,7 @@ def invalid_eviction(node: Node) -> Iterator[Finding]:
 
     Fix safety: safe for letter case alone. Any other respelling is unsafe.
 
-    Source: https://kubernetes.io/docs/concepts/scheduling-eviction/node-pressure-eviction/
+    Source: https://github.com/kubernetes/kubelet/blob/v0.36.0/config/v1beta1/types.go
     """
     for problem in problems(node, "eviction"):
         yield refusal(node, problem, respelling(node, problem, safe_for_case=True))
@@ -52,7 +52,7 @@ def eviction_defaults_lost(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe. It writes the lost defaults out, and pods may then be evicted.
 
-    Source: https://kubernetes.io/docs/concepts/scheduling-eviction/node-pressure-eviction/#hard-eviction-thresholds
+    Source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
     """
     kubelet = node.kubelet
     if lost := kubelet.lost_thresholds:
@@ -76,7 +76,7 @@ def millibytes(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe. It writes `Mi`, so the amount begins to count.
 
-    Source: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/#meaning-of-memory
+    Source: https://github.com/kubernetes/kubelet/blob/v0.36.0/config/v1beta1/types.go
     """
     for problem in node.kubelet.doubtful("millibytes"):
         remedy = respelling(node, problem, safe_for_case=False)
@@ -90,7 +90,7 @@ def manager_policy(node: Node) -> Iterator[Finding]:
     The `static` CPU policy needs reserved CPU. The `Static` memory policy needs `reservedMemory` equal to both
     reservations and the hard eviction threshold together. Each option must exist, with its gate on.
 
-    Source: https://kubernetes.io/docs/tasks/administer-cluster/cpu-management-policies/
+    Source: https://github.com/kubernetes/kubernetes/blob/master/pkg/kubelet/cm/cpumanager/policy_options.go
     """
     for problem in problems(node, "manager"):
         yield refusal(node, problem)
@@ -103,7 +103,7 @@ def stale_checkpoint(node: Node) -> Iterator[Finding]:
     The kubelet exits with `differs from state checkpoint policy` or `could not restore state from checkpoint`. There
     is no fix: drain the node, then delete the checkpoint, or running pods lose the CPUs that they were given.
 
-    Source: https://kubernetes.io/docs/tasks/administer-cluster/cpu-management-policies/#changing-the-cpu-manager-policy
+    Source: https://github.com/siderolabs/talos/issues/7504
     """
     for problem in node.kubelet.doubtful("checkpoint"):
         yield refusal(node, problem, hint=f"drain the node, delete {problem.subject}, and restart the kubelet")
@@ -117,7 +117,7 @@ def reserved_cgroup(node: Node) -> Iterator[Finding]:
     driver the cgroup must be a slice: `/runtime` means `runtime.slice`. The same holds for `cgroupRoot`. It is only
     a warning on an image, and where the slice has a unit file that nothing is seen to start.
 
-    Source: https://kubernetes.io/docs/tasks/administer-cluster/reserve-compute-resources/#enforcing-node-allocatable
+    Source: https://github.com/kubernetes/kubernetes/blob/master/pkg/kubelet/cm/node_container_manager_linux.go
     """
     for problem in node.kubelet.doubtful("absent-cgroup", "idle-cgroup"):
         finding = refusal(node, problem, hint="run the daemons in that slice with Slice=, or enforce only pods")

@@ -31,7 +31,7 @@ def missing_file(node: Node) -> Iterator[Finding]:
     It exits with `unable to load client CA file` or `invalid kubeconfig`. A missing kubeconfig is no fault while the
     bootstrap one exists, and neither is a file that joining the cluster will write.
 
-    Source: https://kubernetes.io/docs/reference/access-authn-authz/kubelet-tls-bootstrapping/
+    Source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
     """
     for problem in problems(node, "missing-file"):
         yield refusal(node, problem)
@@ -47,7 +47,7 @@ def cgroup_v1(node: Node) -> Iterator[Finding]:
     Fix safety: unsafe. `failCgroupV1: false` keeps the node on a mode that upstream is removing; better boot it with
     `systemd.unified_cgroup_hierarchy=1`.
 
-    Source: https://kubernetes.io/docs/concepts/architecture/cgroups/
+    Source: https://github.com/kubernetes/kubernetes/blob/master/CHANGELOG/CHANGELOG-1.35.md
     """
     for problem in problems(node, "cgroup-v1"):
         is_switch = problem.subject == "failCgroupV1"
@@ -62,7 +62,7 @@ def credential_provider(node: Node) -> Iterator[Finding]:
     The kubelet exits with `Failed to register CRI auth plugins`. It needs the config file, the folder of programs,
     and in that an executable with exactly each provider's name.
 
-    Source: https://kubernetes.io/docs/tasks/administer-cluster/kubelet-credential-provider/
+    Source: https://github.com/kubernetes/kubernetes/blob/master/pkg/credentialprovider/plugin/config.go
     """
     for problem in problems(node, "provider"):
         yield refusal(node, problem)
@@ -75,7 +75,7 @@ def cloud_provider(node: Node) -> Iterator[Finding]:
     `aws` went in 1.27, and the others are disabled from 1.29. The value must be `external`, and the cluster then
     needs that cloud's controller manager, so there is no fix on the node alone.
 
-    Source: https://kubernetes.io/docs/tasks/administer-cluster/running-cloud-controller/
+    Source: https://github.com/kubernetes/kubernetes/blob/master/pkg/kubelet/kubelet.go
     """
     for problem in problems(node, "cloud-provider"):
         yield refusal(node, problem, hint="run a cloud controller manager, and pass --cloud-provider=external")
@@ -89,7 +89,7 @@ def unknown_cgroup_driver(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe. Pods must be re-created when the driver changes.
 
-    Source: https://kubernetes.io/docs/setup/production-environment/container-runtimes/#cgroup-drivers
+    Source: https://github.com/kubernetes/kubelet/blob/v0.36.0/config/v1beta1/types.go
     """
     for problem in node.kubelet.doubtful("cgroup-driver"):
         remedy = respelling(node, problem, safe_for_case=False)

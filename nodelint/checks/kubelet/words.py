@@ -28,7 +28,7 @@ def flag_dashes(node: Node) -> Iterator[Finding]:
 
     Fix safety: safe. It writes two hyphens.
 
-    Source: https://github.com/spf13/pflag#command-line-flag-syntax
+    Source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
     """
     arguments = node.kubelet.arguments
     for word in capped(node, filter(arguments.behind_wrong_dashes, arguments.refused_words)):
@@ -49,7 +49,7 @@ def stray_argument(node: Node) -> Iterator[Finding]:
     Fix safety: safe for joining a boolean with `=`, moving a comment to its own line and removing curly quotes.
     Unsafe for writing out a variable.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.exec.html#EnvironmentFile=
+    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.exec.html
     """
     arguments = node.kubelet.arguments
     for stray in capped(node, arguments.strays):
@@ -93,7 +93,7 @@ def unsplit_variable(node: Node) -> Iterator[Finding]:
 
     Fix safety: safe where the kubelet cannot start as it is. Otherwise unsafe, since lost flags begin to apply.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.service.html#Command%20lines
+    Source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
     """
     for word, reference in capped(node, node.kubelet.arguments.unsplit.items()):
         is_fatal, name = _is_refused(node, word), reference.text.strip("${}")
@@ -118,7 +118,7 @@ def swallowed_flag(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe. The lost flag begins to apply.
 
-    Source: https://github.com/spf13/pflag#command-line-flag-syntax
+    Source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
     """
     arguments = node.kubelet.arguments
     for swallowed in capped(node, arguments.swallowed):
@@ -142,7 +142,7 @@ def quoted_value(node: Node) -> Iterator[Finding]:
     No shell reads a Windows service's command line, so single quotes stay; under systemd, curly or doubled quotes do.
     The kubelet takes them as part of a path or a name. It is an error on Windows, and a warning elsewhere.
 
-    Source: https://kubernetes.io/docs/reference/command-line-tools-reference/kubelet/
+    Source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
     """
     arguments = node.kubelet.arguments
     for use in capped(node, (use for use in arguments.uses if re.fullmatch(f"[{QUOTES}].*[{QUOTES}]", use.text))):
