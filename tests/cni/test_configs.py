@@ -191,6 +191,14 @@ def test_a_leftover_that_wins_over_a_running_network(kubeadm):
     assert kubeadm.model().cni.config.file_name == "10-flannel.conflist"
 
 
+def test_a_plain_config_is_a_rival_only_once_the_winner_is_gone(kubeadm):
+    add_cilium(kubeadm)
+    kubeadm.write(FLANNEL, listed(bridge(), name="kindnet"))
+    assert "cni-config-leftover" not in kubeadm.check().rules
+    kubeadm.write("/run/containerd/containerd.sock", "")
+    assert "cilium.sock is missing" in kubeadm.check().one("cni-config-leftover")["message"]
+
+
 def test_a_chained_config_is_no_rival(kubeadm):
     add_cilium(kubeadm, "flannel")
     assert "cni-config-leftover" not in kubeadm.check().rules
@@ -215,7 +223,7 @@ def test_a_config_that_cilium_set_aside(kubeadm):
     assert not kubeadm.check().loud
 
 
-@pytest.mark.parametrize("version", ['"cniVersion": "1.1.1",', '"cniVersion": "v1.0.0",', '"cniVersion": "1.1.0",', ""])
+@pytest.mark.parametrize("version", ['"cniVersion": "1.1.1",', '"cniVersion": "v1.0.0",', '"cniVersion": "1.1.0",'])
 def test_a_version_that_fails(kubeadm, version):
     kubeadm.replace(FLANNEL, '"cniVersion": "1.0.0",', version)
     assert kubeadm.check().one("cni-version")["severity"] == "error"

@@ -140,33 +140,18 @@ def _cure(node: Node, config: Config) -> Fix | None:
 
 
 def _version_problems(node: Node, config: Config) -> Iterator[tuple[Severity, str, str]]:
-    facts, version = table("cni"), config.version.value
-    known = facts["specifications"]
-    # Older than anything that a plugin could lack.
-    if version in known[known.index(facts["first_with_chains"]) : known.index(facts["first_with_cached_teardown"])]:
-        return
-    chained = next((one for one in config.types[1:] if one in facts["needs_previous_result"]), None)
-    if version and version not in known:
-        is_future = re.fullmatch(r"[0-9]+\.[0-9]+\.0", version) and version > known[-1]
-        is_open = is_future and node.cni.runtime.name == CONTAINERD and node.release("containerd").beyond_tables
-        problem = f"is {version}, which is no version of the CNI specification ({', '.join(known)})"
-        yield (
-            Severity.INFO if is_open else Severity.ERROR,
-            f"{problem}: sandboxes fail with `incompatible CNI versions`",
-            facts["safest"],
-        )
-    elif not version and node.cni.containerd_is("fails_without_version"):
-        yield Severity.ERROR, 'is missing, so sandboxes cannot be torn down: `invalid version ""`', facts["safest"]
-    elif chained and known.index(version or known[0]) < known.index(facts["first_with_chains"]):
-        yield (
-            Severity.ERROR,
-            f"is {version or 'missing'}, which has no chains, so {chained} and the sandbox fail",
-            facts["safest"],
-        )
+    """Each with its severity and the version that mends it."""
+    known, safest, version = table("cni")["specifications"], table("cni")["safest"], config.version.value
+    fails = "sandboxes fail with `incompatible CNI versions`"
+    if not version and node.cni.containerd_is("fails_without_version"):
+        yield Severity.ERROR, 'is missing, so sandboxes cannot be torn down: `invalid version ""`', safest
     elif not version:
-        yield Severity.WARNING, f"is missing, so it counts as {known[0]}, which many plugins refuse", facts["safest"]
-    else:
+        yield Severity.WARNING, f"is missing, so it counts as {known[0]}, which many plugins refuse", safest
+    elif version not in known:
+        is_newer = node.cni.runtime.name == CONTAINERD and node.release("containerd").beyond_tables
+        severity = Severity.INFO if is_newer and version > known[-1] else Severity.ERROR
+        yield severity, f"is {version}, no version of the CNI specification ({', '.join(known)}): {fails}", safest
+    elif known.index(version) > known.index(safest):
         for party, newest in sorted(node.cni.version_bounds(config), key=lambda bound: bound[1]):
             if known.index(version) > known.index(newest):
-                problem = f"is {version}, but {party} supports {newest} at most"
-                yield Severity.ERROR, f"{problem}: sandboxes fail with incompatible CNI versions", newest
+                yield Severity.ERROR, f"is {version}, but {party} supports {newest} at most: {fails}", newest

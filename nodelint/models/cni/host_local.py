@@ -115,6 +115,8 @@ def _range_sets(cni: Cni, plugin: Plugin) -> list[list[Range]]:
     if any(text(one, "subnet").lower().startswith("usepodcidr") for each in written for one in each):
         return []
     if not written and plugin.certain and not field(caller.item, "capabilities", "ipRanges"):
+        if not cni.node.has_root:
+            return []  # a file that is not on a node yet: kube-router, for one, adds the subnet there
         raise Refused('it has neither "subnet" nor "ranges"', plugin.span)
     try:
         return [[_range(one) for one in each] for each in written]

@@ -31,16 +31,19 @@ def rivalry(cni: Cni) -> Rivalry | None:
     if set(winner.types) & set(table("cni")["multiplexers"]):
         return None
     own = _providers(cni, winner)
-    later = [one for one in cni.configs[cni.configs.index(winner) :] if one not in cni.used]
+    samples = table("cni")["sample_networks"]
+    later = [one for one in cni.configs[cni.configs.index(winner) :] if one not in cni.used and one.file]
     # A chained config holds the plugins of the one that it was made from.
-    others = [one for one in later if set(_providers(cni, one)) - set(own) and not set(_providers(cni, one)) & set(own)]
+    others = [one for one in later if one.name.value not in samples and not set(one.types[:1]) & set(winner.types)]
     hidden = next(filter(cni.is_usable, others), None)
-    if hidden is None:
+    if hidden is None or set(own) & set(_providers(cni, hidden)):
         return None
     if not own:
-        is_sample = winner.name.value in table("cni")["sample_networks"]
+        is_sample = winner.name.value in samples and _providers(cni, hidden)
         return Rivalry(winner, hidden, winner, "it is a runtime's sample for a single host") if is_sample else None
-    return Rivalry(winner, hidden, *_leftover(cni, winner, hidden))
+    found = Rivalry(winner, hidden, *_leftover(cni, winner, hidden))
+    # Providers are often installed over a platform's plain config, so there it takes evidence.
+    return found if _providers(cni, hidden) or found.leftover is winner else None
 
 
 def _leftover(cni: Cni, winner: Config, hidden: Config) -> tuple[Config | None, str]:
