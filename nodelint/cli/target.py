@@ -15,7 +15,7 @@ from nodelint.host.disk import Disk, Entry, from_system, reason
 from nodelint.host.tree import Tree, file_entry
 from nodelint.models import inputs
 from nodelint.models.kinds import WINDOWS_KINDS, kind_of, size_limit
-from nodelint.models.node import Node, Options
+from nodelint.models.node import LOOPBACK_METRICS, Node, Options
 
 # What the machine that builds an image has, and the nodes made from it will not.
 _OF_THE_BUILDER = ("/run", "/var/lib/cloud/instance", "/var/lib/cloud/instances")
@@ -39,6 +39,12 @@ def add_node_options(parser: argparse.ArgumentParser, files: bool = True) -> Non
     parser.add_argument("--windows-build", metavar="N", type=int, help="the build of Windows, such as 20348")
     parser.add_argument("--registry", metavar="FILE", help="a `reg export` file or a SYSTEM hive")
     parser.add_argument("--image", action="store_true", help="an image that has not joined a cluster; implies --root /")
+    parser.add_argument(
+        "--metrics-address",
+        metavar="HOST:PORT",
+        default=LOOPBACK_METRICS,
+        help="where a fix makes containerd serve its metrics (default: %(default)s)",
+    )
 
 
 def open_disk(arguments: argparse.Namespace) -> Disk | None:
@@ -86,6 +92,7 @@ def open_node(arguments: argparse.Namespace, disk: Disk | None = None) -> Node:
         cgroup_version=int(arguments.cgroup[1]) if arguments.cgroup else None,
         windows_build=arguments.windows_build,
         image=arguments.image,
+        metrics_address=arguments.metrics_address,
         live=disk is not None and arguments.root is None and not arguments.image,
     )
     node = Node(tree.laid({file.path: entry for file, entry in files}), options)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from nodelint.models.windows import Windows
     from nodelint.models.workloads import Workloads
 
+LOOPBACK_METRICS = "127.0.0.1:1338"
 _FILLED_AT_BOOT = ("/run/", "/tmp/", "/proc/", "/sys/", "/dev/")
 
 
@@ -34,6 +35,7 @@ class Options(NamedTuple):
     cgroup_version: int | None = None
     windows_build: int | None = None
     image: bool = False
+    metrics_address: str = LOOPBACK_METRICS  # where a fix makes containerd serve its metrics
     live: bool = False  # this very host, so the probes may run
 
 

@@ -109,3 +109,9 @@ def test_control_characters_of_a_node_reach_no_output(mismatched):
     printed = everything_printed(mismatched)
     assert "\\x1b[2J" in printed["check", "--format=text"]
     assert [words for words, text in printed.items() if re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]", text)] == []
+
+
+@pytest.mark.parametrize(("words", "address"), [((), "127.0.0.1:1338"), (("--metrics-address=:9000",), ":9000")])
+def test_metrics_are_on_loopback_unless_told_otherwise(kubeadm, words, address):
+    kubeadm.assert_fixes("containerd-metrics-off", *words, safe=False)
+    assert f'address = "{address}"' in kubeadm.read(CONFIG)

@@ -6,10 +6,10 @@ An input that fails is saved in tests/fuzz/found/, and the test suite replays it
 import argparse
 import os
 import re
-import resource
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import atheris
@@ -22,14 +22,15 @@ def fuzz(name, corpus, seconds):
     """Runs in a child, since libFuzzer ends the process."""
     for number, seed in enumerate(seeds(name)):
         Path(corpus, f"seed-{number}").write_bytes(seed)
-    runs = 0
+    runs, deadline = 0, time.monotonic() + seconds
 
     def run(data):
         nonlocal runs
         runs += 1
-        # CPU time, so that a busy machine does not shorten the run.
-        if runs % 16 == 0 and sum(resource.getrusage(resource.RUSAGE_SELF)[:2]) > seconds:
-            print(f"{name}: {runs:,} inputs in {seconds} CPU seconds, no failure", flush=True)
+        if time.monotonic() > deadline:
+            print(
+                f"{name}: {runs:,} inputs in {seconds} s ({time.process_time():.0f} s of CPU), no failure", flush=True
+            )
             os._exit(0)
         TARGETS[name].run(data)
 

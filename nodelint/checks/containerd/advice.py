@@ -12,8 +12,6 @@ from nodelint.models.containerd.layouts import RUNTIME
 from nodelint.models.containerd.registries import LEGACY_KEYS
 from nodelint.models.node import Node
 
-_METRICS_ADDRESS = "127.0.0.1:1338"
-
 
 @rule("containerd-old-config-version", Severity.INFO)
 def old_config_version(node: Node) -> Iterator[Finding]:
@@ -70,8 +68,8 @@ def deprecated_key(node: Node) -> Iterator[Finding]:
 def metrics_off(node: Node) -> Iterator[Finding]:
     """containerd serves no metrics, so failing sandbox calls and leftover containers cannot be alerted on.
 
-    The fix serves them at `http://127.0.0.1:1338/v1/metrics`. The endpoint has no authentication, so widen the
-    address yourself if the scraper is not on the host's network.
+    The fix serves them at `http://127.0.0.1:1338/v1/metrics`. The endpoint has no authentication, so it is on
+    loopback unless `--metrics-address` says otherwise.
 
     Fix safety: unsafe, since containerd exits if the port is taken.
 
@@ -84,6 +82,10 @@ def metrics_off(node: Node) -> Iterator[Finding]:
             subject="metrics.address",
             at=place(node),
             fix=offer(
-                node, f"serve metrics on {_METRICS_ADDRESS}", Change.set_named, "metrics_address", _METRICS_ADDRESS
+                node,
+                f"serve metrics on {node.options.metrics_address}",
+                Change.set_named,
+                "metrics_address",
+                node.options.metrics_address,
             ),
         )
