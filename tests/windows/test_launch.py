@@ -138,3 +138,7 @@ def test_eks_user_data_in_base64(loose):
     node = loose("user-data", base64.b64encode(EKS.format("").encode()).decode())
     node.assert_fixes("windows-reserved-memory", safe=False)
     assert "-KubeletExtraArgs '--system-reserved=memory=2Gi'" in base64.b64decode(node.read("/user-data")).decode()
+
+
+def test_a_script_that_starts_no_daemon_is_no_all_clear(loose):
+    assert "no start of containerd, kubelet" in loose("other.ps1", "& $somewhere --v=2\n").run("check").out

@@ -296,3 +296,15 @@ def test_address_families(native, nssm):
     assert "IPv6-only" in native.check().one("windows-ipv6")["message"]
     change(nssm, r"kube-proxy\Parameters", "AppParameters", "10.244.0.0/16", "10.244.0.0/16,fd00::/56")
     assert "dual stack" in nssm.check().one("windows-ipv6")["message"]
+
+
+def test_a_backslash_before_a_closing_quote(native):
+    change(native, "kubelet", "ImagePath", " --windows-service", r' --cert-dir="C:\k\\" --windows-service')
+    assert not native.check().loud
+    change(native, "kubelet", "ImagePath", r'\\"', r"\"")
+    assert native.check().loud.rules == {"windows-escaped-quote"}
+
+
+def test_a_flag_that_took_the_place_of_an_empty_word_is_not_erased(nssm):
+    nssm.replace(START_SCRIPT, """'--resolv-conf=""'""", "'--resolv-conf', ''")
+    assert nssm.check().one("windows-resolv-conf")["fix"] is None

@@ -190,7 +190,12 @@ def node_name(node: Node) -> Iterator[Finding]:
     """
     proxy = node.windows.kube_proxy
     own, kubelets = proxy.node_name, node.windows.node_name(node.kubelet.flag("hostname-override"))
-    if own.known and kubelets.known and own.value != kubelets.value:
+    if (
+        own.known
+        and kubelets.known
+        and own.value != kubelets.value
+        and not node.kubelet.arguments.has_quotes(kubelets.span)
+    ):
         yield Finding(
             f"kube-proxy's node name is {own}, but the kubelet's is {kubelets} (--hostname-override, else the "
             "hostname), so kube-proxy may delete the endpoints of local pods",

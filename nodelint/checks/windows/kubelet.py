@@ -86,8 +86,11 @@ def resolv_conf(node: Node) -> Iterator[Finding]:
     path = kubelet.config.value("resolvConf")
     if not path or path == "Host" or node.tree.exists(path):
         return
-    is_quoted = kubelet.arguments.has_quotes(kubelet.setting("resolvConf").span)
-    if node.missing(path) or is_quoted or path.startswith(_LINUX_RESOLVERS):
+    span = kubelet.setting("resolvConf").span
+    is_quoted = kubelet.arguments.has_quotes(span)
+    # PowerShell 5.1 drops an empty word, so the next flag becomes the value. Emptying that would lose the flag.
+    holds_a_flag = kubelet.arguments.is_mangled(kubelet.arguments.word_at(span))
+    if node.missing(path) or is_quoted or holds_a_flag or path.startswith(_LINUX_RESOLVERS):
         first, *others = _places(node, "resolvConf")
         quotes = ", quotes included" if is_quoted else ""
         yield Finding(
@@ -95,7 +98,8 @@ def resolv_conf(node: Node) -> Iterator[Finding]:
             "resolvConf",
             first,
             related=[(place, "also decides this") for place in others],
-            fix=fix("make resolvConf empty", kubelet.set("resolvConf", ""), safe=True),
+            fix=None if holds_a_flag else fix("make resolvConf empty", kubelet.set("resolvConf", ""), safe=True),
+            hint="write an empty value as one word: --resolv-conf=" if holds_a_flag else "",
         )
 
 

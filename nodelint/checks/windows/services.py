@@ -12,6 +12,7 @@ from nodelint.core.values import UNKNOWN, Setting
 from nodelint.core.words import Launch, Word
 from nodelint.formats import go_values
 from nodelint.models.node import Node
+from nodelint.models.windows import DAEMONS
 from nodelint.models.windows.services import AT_BOOT, DISABLED, Service
 
 _RUNTIMES = ("containerd", "docker")
@@ -80,6 +81,26 @@ def switch_under_nssm(node: Node) -> Iterator[Finding]:
             edits = [edit for word in _uses(launch, flag) for edit in word.remove()]
             message = f"{program} has --{flag}, but nssm is the service {service.name}: it cannot connect as one itself"
             yield Finding(message, program, switch.span, fix=Fix(f"remove --{flag}", edits, restart=(program,)))
+
+
+@rule("windows-escaped-quote", Severity.ERROR, os="windows", hides=True)
+def escaped_quote(node: Node) -> Iterator[Finding]:
+    """A quoted path on a daemon's command line ends in a backslash.
+
+    On Windows a backslash before a quote escapes it. The quote becomes part of the path, which no path may hold, and
+    the flags after it run into the same word.
+
+    Source: https://github.com/golang/go/blob/master/src/os/exec_windows.go
+    """
+    for program in DAEMONS:
+        if word := node.windows.escaped_quote(program):
+            yield Finding(
+                f"a backslash escapes the closing quote of a path, so {program} gets the one word {word.text[:200]} "
+                "and fails",
+                program,
+                word.sub(0, word.text.index('"') + 1),
+                hint="remove the backslash at the end of the path",
+            )
 
 
 @rule("windows-kubelet-before-containerd", Severity.WARNING, os="windows")

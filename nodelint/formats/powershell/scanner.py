@@ -35,7 +35,7 @@ def _pattern(text: str) -> re.Pattern[str]:
 class Scanner(ABC):
     def __init__(self, span: Span) -> None:
         self.span = span
-        self.text = span.text
+        self.text = re.sub(r"\r(?!\n)", "\n", span.text)  # a lone carriage return ends a line too
         self.position = 0
 
     @abstractmethod

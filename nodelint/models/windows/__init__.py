@@ -226,10 +226,15 @@ class Windows:
             self.node.skip(str(fault.span.locate() or "a script"), f"not read as PowerShell: {fault}")
         start = self.start(program)
         if start is None:
+            for file in () if any(map(self.start, DAEMONS)) else self.node.inputs("powershell", "registry"):
+                self.node.skip(file.name, f"no start of {', '.join(DAEMONS)} was found in it")
             return None
         call, is_complete = start.call, not self.is_from_eks(program)
         self._skip_unknown(program, call.words)
-        words: list[Word] = [windows_line.TracedWord(word) for word in call.words]
+        # Behind such a quote the line is not what was meant, so nothing is concluded from the rest.
+        broken = self.escaped_quote(program)
+        meant = [*call.words[: call.words.index(broken)], traced.hole(broken)] if broken else call.words
+        words: list[Word] = [windows_line.TracedWord(word) for word in meant]
         if not is_complete and program == "kubelet" and self.node.base.is_file(eks.KUBELET_CONFIG):
             words.insert(0, Word.implied(f"--config={eks.KUBELET_CONFIG}"))
         return Launch(
@@ -241,6 +246,12 @@ class Windows:
             is_complete,
             add_words=lambda texts: _add(call, texts),
         )
+
+    def escaped_quote(self, program: str) -> Span | None:
+        """A word with a path whose closing quote has become part of it, since a backslash stands before it."""
+        start = self.start(program)
+        words = start.call.words if start else ()
+        return next((word for word in words if re.match(r'(--[\w-]+=)?[A-Za-z]:(\\[^"]*)?"', word.text)), None)
 
     def _skip_unknown(self, program: str, words: Sequence[Span]) -> None:
         for word in words:
