@@ -82,6 +82,12 @@ def parse(file: File) -> UnitText:
     return UnitText(directives, stray, None)
 
 
+def after_last_reset(directives: list[Directive]) -> list[Directive]:
+    """What is left of a list that an empty value clears."""
+    resets = [index for index, directive in enumerate(directives) if not directive.value]
+    return directives[resets[-1] + 1 :] if resets else directives
+
+
 def is_true(value: str) -> bool | None:
     """None for what systemd does not take as a boolean."""
     value = value.lower()

@@ -128,3 +128,11 @@ def test_selinux(kubeadm):
     assert kubeadm.check().one("selinux-without-container-policy")["line"] == 2
     kubeadm.write("/usr/share/selinux/packages/container.pp.bz2", "")
     assert not kubeadm.check().loud
+
+
+def test_an_image_is_judged_by_the_config_that_joining_will_write(lay):
+    eks, kubeadm = lay("eks-al2023-image"), lay("images/kubeadm-image")
+    eks.write("/etc/sysctl.d/99-cis.conf", "kernel.panic_on_oops = 0\n")
+    with_swap_file(kubeadm)
+    assert eks.check().loud.rules == {"kernel-defaults-unmet"}
+    assert kubeadm.check().one("swap-enabled")["severity"] == "warning"

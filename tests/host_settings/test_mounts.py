@@ -68,3 +68,9 @@ def test_a_fresh_volume_hides_the_baked_pause_image(lay):
     assert image.check().loud.rules == {"mount-hides-sandbox-image"}
     add_service(image, "seed", f"/usr/bin/cp -a /opt/seed/. {ROOT}", "Before=nodeadm-run.service")
     assert not image.check().loud
+
+
+def test_a_volume_of_user_data_gives_one_finding(lay):
+    node = lay("incidents/fresh-volume-hides-cached-pause")
+    node.replace("/user-data", "noatime", "nofail")
+    assert node.check().loud.rules == {"sandbox-image-hidden"}

@@ -115,7 +115,8 @@ class UnitTree:
             "Before": [*later, "absent.service"],
             "Wants": [*self.names[:place], "absent.service", "network-online.target"],
             "Upholds": earlier or ["absent.service"],
-            "PartOf": earlier or ["absent.service"],
+            # Whether a target follows what it is PartOf= depends on which of the two systemd loads first.
+            "PartOf": ["absent.service", *earlier * (not name.endswith(".target"))],
             "Requires": ["network.target", "network-online.target"],
             "BindsTo": ["network.target"],
             "RequiresMountsFor": [f"{point}/x" for point in _POINTS],

@@ -151,3 +151,11 @@ def test_show_boot_draws_the_missing_edge(lay):
     assert (missing["first"], missing["second"]) in [
         (one["first"], one["second"]) for one in node.show("boot")["order"]
     ]
+
+
+def test_user_data_starts_a_daemon_that_waits_for_cloud_final(lay):
+    image = lay("eks-al2023-image")
+    drop_in(image, "containerd", "[Unit]\nAfter=cloud-final.service\n")
+    assert not image.check().loud
+    user_data = image.write("/user-data", "#!/bin/bash\nsystemctl restart containerd\n")
+    assert "cloud-final.service" in image.check(user_data).one("boot-deadlock")["message"]

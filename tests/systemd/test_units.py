@@ -182,3 +182,23 @@ def test_shell_lines_that_lose_nothing_are_no_fault(kubeadm):
 def test_a_proxys_password_stays_out_of_the_report(kubeadm):
     drop_in(kubeadm, "containerd", '[Service]\nEnvironment="HTTPS_PROXY=http://me:hunter%402@proxy:3128"\n')
     assert "hunter" not in kubeadm.run("check").out + kubeadm.run("fix", "--unsafe").out
+
+
+def test_no_fix_wakes_a_flag_that_would_stop_the_kubelet(kubeadm):
+    kubeadm.write(DEFAULTS, "export KUBELET_EXTRA_ARGS=--no-such-flag\n")
+    assert only(kubeadm)["fix"] is None
+
+
+def test_an_overridden_token_stays_out_of_the_report(lay):
+    k3s = lay("k3s")
+    drop_in(k3s, "k3s-agent", "[Service]\nEnvironment=K3S_TOKEN=hunter1\n")
+    k3s.append(f"{ETC}/k3s-agent.service.env", "K3S_TOKEN=hunter2\n")
+    report = k3s.run("check").out
+    assert "environment-overridden" in report
+    assert "hunter" not in report
+
+
+def test_a_program_on_a_volume_that_is_not_mounted_here(kubeadm):
+    drop_in(kubeadm, "kubelet", "[Service]\nExecStartPre=/data/prepare\n")
+    kubeadm.append("/etc/fstab", "LABEL=data /data xfs defaults 0 2\n")
+    assert not kubeadm.check().loud

@@ -10,6 +10,8 @@ from nodelint.core.values import Setting
 from nodelint.models.host import kernel, swap
 from nodelint.models.node import Node
 
+_APPLY_NOW = "Run `sysctl --system` too, or reboot."
+
 
 def _fails_on_swap(node: Node) -> Setting:
     """Where the config is yet to be written, the kubelet's default."""
@@ -147,9 +149,6 @@ def kernel_defaults_unmet(node: Node) -> Iterator[Finding]:
             fix=Fix("set these sysctls at boot", host.sysctls.set_all(wrong, "kubelet"), note=_APPLY_NOW),
             severity=Severity.WARNING if works_now else Severity.ERROR,
         )
-
-
-_APPLY_NOW = "Run `sysctl --system` too, or reboot."
 
 
 def _is_scripted(node: Node, name: str) -> bool:

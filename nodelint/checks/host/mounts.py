@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Severity
-from nodelint.core.source import Span
 from nodelint.models.host import mounts, places
 from nodelint.models.node import Node
 
@@ -56,6 +55,8 @@ def mount_race(node: Node) -> Iterator[Finding]:
                 continue
             if mount.unit.endswith(".service") and systemd.activity(mount.unit).requests(daemon):
                 continue
+            # A volume that user data sets up is there long before a bootstrapper that follows cloud-init runs.
+            is_unlikely = mount.is_from_user_data and not systemd.has_job(daemon)
             option = next((f" ({one})" for one in mount.options if one in ("nofail", "_netdev")), "")
             yield Finding(
                 f"{daemon} is not ordered after {mount.unit}, which mounts {mount.point}{option}, so it may start "
@@ -64,6 +65,7 @@ def mount_race(node: Node) -> Iterator[Finding]:
                 at=mount.where,
                 related=[(systemd.unit(daemon).path, "does not wait for it")],
                 fix=None if systemd.is_ordered(daemon, mount.unit) else systemd.order_after(daemon, mount.unit),
+                severity=Severity.INFO if is_unlikely else Severity.WARNING,
             )
 
 
@@ -87,9 +89,8 @@ def mount_hides_sandbox_image(node: Node) -> Iterator[Finding]:
     mount = node.host.mount_of(root)
     if mount is None or not mount.unit or not str(node.containerd.sandbox_image.value or baked).startswith(baked):
         return
-    place = mount.where.locate() if isinstance(mount.where, Span) else None
-    if place and not place.path.startswith(("/etc/", "/usr/", "/lib/")):
-        return  # user data adds it, and has a rule of its own
+    if mount.is_from_user_data:
+        return  # sandbox-image-hidden reports that
     is_empty = mount.type == "tmpfs" or "x-systemd.makefs" in mount.options
     is_new = mount.point == root and not node.bootstrap.joined
     is_mounted = node.options.image and any(entry.where == mount.point for entry in mounts.mounted_now(node))

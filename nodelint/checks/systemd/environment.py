@@ -56,7 +56,7 @@ def _dropped_words(node: Node, unit: Unit, words: list[Dropped]) -> Finding:
     return Finding(message, subject=f"{unit.name} {name}", at=span, label="is lost", fix=fix)
 
 
-@rule("environment-bad-specifier", Severity.WARNING, os="linux", hides=True)
+@rule("environment-bad-specifier", Severity.WARNING, os="linux")
 def environment_bad_specifier(node: Node) -> Iterator[Finding]:
     """A % in Environment= is taken for a specifier.
 
@@ -89,7 +89,7 @@ def _percents(span: Span, following: str) -> list[Span]:
     return [span.sub(*match.span()) for match in found if match[0] == "%"]
 
 
-@rule("environment-overridden", Severity.WARNING, os="linux", hides=True)
+@rule("environment-overridden", Severity.WARNING, os="linux")
 def environment_overridden(node: Node) -> Iterator[Finding]:
     """A variable that the node's owner set is replaced by another assignment.
 
@@ -110,7 +110,7 @@ def environment_overridden(node: Node) -> Iterator[Finding]:
             source = "Environment=" if loser.directive else _path(loser)
             yield Finding(
                 f"{winner.name}={loser.text} from {source} never reaches {unit.name}: it is overridden by "
-                f"{_path(winner)}, which sets it to {winner.text.strip() or 'nothing'}",
+                f"{_path(winner)}, which has {winner.name}={winner.text.strip()}",
                 subject=f"{unit.name} {winner.name}",
                 at=loser.span,
                 label="is ignored",

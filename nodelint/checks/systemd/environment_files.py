@@ -54,7 +54,7 @@ def environment_file_unusable(node: Node) -> Iterator[Finding]:
             )
 
 
-@rule("environment-file-export", Severity.WARNING, os="linux", hides=True)
+@rule("environment-file-export", Severity.WARNING, os="linux")
 def environment_file_export(node: Node) -> Iterator[Finding]:
     """A line of an environment file starts with `export`, or with a byte order mark, and is ignored.
 
@@ -83,7 +83,7 @@ def environment_file_export(node: Node) -> Iterator[Finding]:
             )
 
 
-@rule("environment-file-open-quote", Severity.WARNING, os="linux", hides=True)
+@rule("environment-file-open-quote", Severity.WARNING, os="linux")
 def environment_file_open_quote(node: Node) -> Iterator[Finding]:
     """A quote in an environment file is not closed where the value ends.
 
@@ -96,10 +96,10 @@ def environment_file_open_quote(node: Node) -> Iterator[Finding]:
     for unit, parsed in _files(node):
         for assignment in parsed.assignments:
             span, quote = assignment.span, re.match(r"[^=]*=[ \t]*([\"'])", assignment.span.text)
-            swallowed = re.search(r"(?<![\\\r])(?:\r?\n(?:[ \t]*#[^\r\n]*)?)+\r?\n?([A-Z_][A-Z0-9_]*)=", span.text)
+            swallowed = re.search(r"(?<![\\\r])\r?\n([A-Z_][A-Z0-9_]*)=", span.text)
             if not quote or not assignment.is_valid or not (swallowed or assignment.open_quote):
                 continue
-            end = swallowed.start() if swallowed else len(span.text.rstrip())
+            end = _end_of_value(span.text[: swallowed.start()] if swallowed else span.text)
             closing = [Splice(span.sub(end, end), quote[1])]
             yield Finding(
                 f"the quote of {assignment.name} in {parsed.file.path} is never closed, so its value swallows "
@@ -110,7 +110,15 @@ def environment_file_open_quote(node: Node) -> Iterator[Finding]:
             )
 
 
-@rule("environment-file-line-lost", Severity.WARNING, os="linux", hides=True)
+def _end_of_value(text: str) -> int:
+    """Before the blank lines and comments at the end of the text."""
+    lines = text.split("\n")
+    while len(lines) > 1 and lines[-1].strip()[:1] in ("", "#"):
+        lines.pop()
+    return len("\n".join(lines).rstrip())
+
+
+@rule("environment-file-line-lost", Severity.WARNING, os="linux")
 def environment_file_line_lost(node: Node) -> Iterator[Finding]:
     """A line of an environment file reaches no variable.
 

@@ -52,7 +52,7 @@ def unit_drop_in_ignored(node: Node) -> Iterator[Finding]:
                 yield Finding(message, subject=f"{unit.name} {fault.reason}", at=fault.where)
 
 
-@rule("unit-continuation-broken", Severity.ERROR, os="linux", hides=True)
+@rule("unit-continuation-broken", Severity.ERROR, os="linux")
 def unit_continuation_broken(node: Node) -> Iterator[Finding]:
     """A directive that spans lines ends too early or too late.
 

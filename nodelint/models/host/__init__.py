@@ -79,7 +79,7 @@ class Host:
 
     @cached_property
     def _boot_scripts(self) -> list[str]:
-        from nodelint.models.inputs import USER_DATA_KINDS
+        from nodelint.models.kinds import USER_DATA_KINDS
         from nodelint.models.systemd.activity import without_comments
 
         node, tree = self.node, self.node.tree

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from nodelint.core.findings import Where
+from nodelint.core.findings import Where, locate
+from nodelint.core.layers import Predicted
+from nodelint.core.source import Span
 from nodelint.formats import fstab
 from nodelint.formats.fstab import FstabEntry
 from nodelint.models.systemd import names
@@ -24,6 +26,12 @@ class Mount(NamedTuple):
 
     def covers(self, path: str) -> bool:
         return f"{path}/".startswith(f"{self.point.rstrip('/')}/")
+
+    @property
+    def is_from_user_data(self) -> bool:
+        file = self.where.file if isinstance(self.where, Span) else None
+        place = locate(self.where)
+        return isinstance(file, Predicted) and place is not None and place.path not in ("/etc/fstab", file.path)
 
     @property
     def is_noexec(self) -> bool:

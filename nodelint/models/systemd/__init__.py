@@ -11,7 +11,7 @@ from nodelint.core.findings import Fix
 from nodelint.core.releases import PROGRAMS
 from nodelint.core.words import Launch
 from nodelint.models.systemd import names
-from nodelint.models.systemd.activity import Activity, Write, activity_of
+from nodelint.models.systemd.activity import Activity, Write, activities_of
 from nodelint.models.systemd.boot import DEFAULT_TARGET, Graph, Transaction, graph_of
 from nodelint.models.systemd.environment import Environment
 from nodelint.models.systemd.launch import launch_of
@@ -74,7 +74,10 @@ class Systemd:
         return self._environments[name]
 
     def activity(self, name: str) -> Activity:
-        return activity_of(self.units, name)
+        known = activities_of(self.units)
+        if name not in known:
+            known[name] = Activity(self.units, self.unit(name))
+        return known[name]
 
     def has_job(self, name: str) -> bool:
         """Whether the boot pulls the unit in."""
@@ -122,7 +125,7 @@ class Systemd:
         if not self.present or self.node.options.live:
             return False
         path = self.tree.resolve(path)
-        points = (names.path_of(name) for name in self.units.search.paths if name.endswith(".mount"))
+        points = self.units.search.mount_points
         return any(f"{path}/".startswith(f"{point}/") and not self.tree.names(point) for point in points)
 
     @cached_property

@@ -26,7 +26,7 @@ _LARGEST_SCRIPT = 512 * 1024
 _MOST_SCRIPTS = 16
 _SHELL_SCRIPT = r"#![ \t]*\S*/(?:env +)?(?:ba|da|a|z|k)?sh\b"
 _CALLED_PATH = r"""(?m)(?:^|[;&|]|\b(?:source|exec|sh|bash|then|do) |(?<!\S)\. )[ \t]{0,80}["']?(/[\w./+-]+)"""
-_STARTING = ("start", "restart", "reload-or-restart")
+_UNORDERED = {"--job-mode=ignore-dependencies", "--ignore-dependencies"}
 _RESTARTING = ("restart", "try-restart", "condrestart")
 
 
@@ -62,7 +62,7 @@ class Activity:
 
     def mentions(self, text: str) -> bool:
         """A cheap test that spares most units the reading of their commands."""
-        return any(text in one for one in self._texts)
+        return text in self._text
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -90,10 +90,19 @@ class Activity:
     def requests(self, unit: str) -> list[Request]:
         if not self.mentions(names.stem(unit)) or not (self.mentions("systemctl") or self.mentions("service ")):
             return []
-        return [request for step in self.steps if (request := self._request(step, unit))]
+        from nodelint.models.bootstrap.scripts import unit_commands
+
+        calls = ((step, call) for step in self.steps for call in unit_commands([step.command]))
+        return [
+            Request(
+                step, call.starts, call.verb in _RESTARTING, call.blocks and _UNORDERED.isdisjoint(step.command.args)
+            )
+            for step, call in calls
+            if self._units.search.resolve(call.unit)[0] == unit and "--user" not in step.command.args
+        ]
 
     @cached_property
-    def _texts(self) -> list[str]:
+    def _text(self) -> str:
         directives = [one for key in commands.START_KEYS for one in self._unit.listed(key)]
         values = [specifiers.expand_text(directive.value, self._unit.name) for directive in directives]
         waiting = deque(path for value in values for path in re.findall(r"/[^\s\"';]+", value))
@@ -104,7 +113,7 @@ class Activity:
             if script and script not in scripts:
                 scripts[script] = without_comments(script.text)
                 waiting += re.findall(_CALLED_PATH, scripts[script])
-        return [*values, *(one.value for one in self._unit.listed("Environment")), *scripts.values()]
+        return "\n".join([*values, *(one.value for one in self._unit.listed("Environment")), *scripts.values()])
 
     @cached_property
     def _effects(self) -> list[tuple[Step, Effect]]:
@@ -135,20 +144,6 @@ class Activity:
         except ParseError as error:
             self.unparsed.append(error)
 
-    def _request(self, step: Step, unit: str) -> Request | None:
-        command = step.command
-        operands = [word.text for word in command.operands]
-        if command.name == "service":
-            operands = operands[1::-1]
-        if command.name not in ("systemctl", "service") or "--user" in command.args:
-            return None
-        if not any(self._units.search.resolve(names.completed(one))[0] == unit for one in operands[1:]):
-            return None
-        starts = operands[0] in _STARTING or (operands[0] == "enable" and "--now" in command.args)
-        unbound = {"--no-block", "--job-mode=ignore-dependencies", "--ignore-dependencies"}
-        waits = not command.background and unbound.isdisjoint(command.args)
-        return Request(step, starts, operands[0] in _RESTARTING, waits)
-
 
 def without_comments(script: str) -> str:
     return re.sub(r"(?m)^[ \t]*#.*", "", script)
@@ -168,6 +163,7 @@ def script_at(tree: Tree, path: str, any_text: bool = False) -> File | None:
     return file if file and (any_text or re.match(_SHELL_SCRIPT, file.text)) else None
 
 
-@lru_cache(maxsize=8192)
-def activity_of(units: Units, name: str) -> Activity:
-    return Activity(units, units[name])
+@lru_cache(maxsize=4)
+def activities_of(units: Units) -> dict[str, Activity]:
+    """Where all nodes on one tree keep them, by unit."""
+    return {}

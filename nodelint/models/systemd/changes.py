@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 
 from nodelint.core.edits import Edit, MakeLink, Manual, Splice, WriteFile, by_file
+from nodelint.core.layers import Predicted
 from nodelint.core.source import File, encode_text
 from nodelint.formats import unit as unit_file
 from nodelint.models.systemd import commands, names
-from nodelint.models.systemd.search import LOCAL, VENDOR, merged
+from nodelint.models.systemd.search import LOCAL, VENDOR, is_vendors, merged
 from nodelint.models.systemd.units import Units
 
 _CLEARED_BY_AN_EMPTY_VALUE = (*commands.KEYS, "Environment", "EnvironmentFile")
@@ -38,12 +39,8 @@ def enable(units: Units, name: str) -> list[Edit]:
 
 def off_vendor_files(units: Units, edits: Sequence[Edit]) -> list[Edit]:
     """The edits, with those to a vendor's unit files turned into overrides. Raises Unwritable."""
-    vendor: list[Splice] = []
-    others: list[Edit] = []
-    for edit in edits:
-        file = edit.span.file if isinstance(edit, Splice) else None
-        is_vendors = file is not None and _name_below_vendor(file) and file.outer(0, 0) is None
-        vendor.append(edit) if is_vendors and isinstance(edit, Splice) else others.append(edit)
+    vendor = [edit for edit in edits if isinstance(edit, Splice) and _is_in_vendor_file(edit)]
+    others = [edit for edit in edits if not (isinstance(edit, Splice) and _is_in_vendor_file(edit))]
     for file, splices in by_file(vendor).items():
         changed, name = file.encode(file.spliced(splices)), _name_below_vendor(file)
         if "/" in name:  # a drop-in: one of the same name under /etc takes its place
@@ -52,6 +49,11 @@ def off_vendor_files(units: Units, edits: Sequence[Edit]) -> list[Edit]:
             text = "".join(f"{line}\n" for line in _overrides(file, File(file.path, changed)))
             others += drop_in(units, name, "00-nodelint", text)
     return others
+
+
+def _is_in_vendor_file(splice: Splice) -> bool:
+    file = splice.span.file
+    return file is not None and is_vendors(file.path) and not isinstance(file, Predicted)
 
 
 def _name_below_vendor(file: File) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from nodelint.core.source import Span
@@ -42,6 +43,7 @@ class Commands(NamedTuple):
     is_fatal: bool = False  # if so, systemd reads no further in that file
 
 
+@lru_cache(maxsize=8192)
 def parse(directive: Directive, unit: str) -> Commands:
     lines: list[list[Token]] = [[]]
     for token in unit_words.split(directive.value_span):

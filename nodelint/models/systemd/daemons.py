@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 KUBELET = "kubelet.service"
 CONTAINERD = "containerd.service"
 CRIO = "crio.service"
+_CLOUD_FINAL = "cloud-final.service"
 # A part of the kubelet's endpoint, and the unit that serves it.
 _RUNTIMES = {"containerd": CONTAINERD, "crio": CRIO, "cri-dockerd": "cri-docker.service"}
 
@@ -108,7 +109,8 @@ class Daemons:
         for name in systemd.services:
             if name not in starters and name != daemon and systemd.has_job(name):
                 found += (start for target in pulling for start in self._requests(name, target))
-        for name in systemd.boot.jobs:
+        found += self._starts_in_user_data(daemon)
+        for name in (job for job in systemd.boot.jobs if not job.endswith(".service")):
             if (triggered := triggered_by(systemd.unit(name))) and systemd.unit(triggered).name in pulling:
                 found.append(Start(name, systemd.unit(name).path, blocks=False))
         return found
@@ -151,6 +153,16 @@ class Daemons:
             return [None]
         starts = (start for start in self.starts(daemon) if start.certain and start.unit != other)
         return [start for start in starts if not systemd.is_ordered(other, start.unit)]
+
+    def _starts_in_user_data(self, daemon: str) -> Iterator[Start]:
+        """The scripts of a first boot run in cloud-final, which waits for them."""
+        bootstrap = self._node.bootstrap
+        if not bootstrap.has_given_user_data or not self._systemd.has_job(_CLOUD_FINAL):
+            return
+        final = {id(one) for step in bootstrap.scripts.steps if not step.every_boot for one in step.commands}
+        for call in bootstrap.scripts.unit_commands:
+            if call.unit == daemon and call.starts and id(call.command) in final:
+                yield Start(_CLOUD_FINAL, call.command.span, call.blocks, call.command.certain)
 
     def _requests(self, name: str, daemon: str) -> Iterator[Start]:
         unit = self._systemd.unit(name)

@@ -61,8 +61,8 @@ def edges_of(units: Units, unit: Unit) -> list[Edge]:
     edges = [*_written(unit), *_linked(units, unit)]
     edges += [Edge(unit.name, kind, other, None, why) for kind, other, why in _implied(unit)]
     edges += _on_mounts(units, unit)
-    resolved = (edge._replace(other=units.search.resolve(edge.other)[0]) for edge in edges)
-    return [edge for edge in resolved if edge.other != unit.name]
+    resolved = ((edge, units.search.resolve(edge.other)[0]) for edge in edges)
+    return [edge if own == edge.other else edge._replace(other=own) for edge, own in resolved if own != unit.name]
 
 
 def dependency_name(word: str, unit: str) -> str | None:
@@ -191,7 +191,7 @@ def _of_programs(unit: Unit) -> _Implied:
 
 
 def _on_mounts(units: Units, unit: Unit) -> Iterator[Edge]:
-    for path, kind, directive in _used_paths(unit):
+    for path, kind, directive in _used_paths(unit) if units.search.mount_points else ():
         while path.startswith("/") and path.strip("/") and len(path) < 4096:
             mount = names.for_path(path, "mount")
             if mount != unit.name and mount in units.search.paths and units[mount].can_start:

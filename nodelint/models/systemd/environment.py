@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from nodelint.core.source import Span
@@ -138,13 +139,11 @@ class Environment:
                 self._set(Variable(assignment.name, Expanded(assignment.value), assignment.span))
 
 
+@lru_cache(maxsize=4)
 def _manager_defaults(units: Units) -> list[Directive]:
     main = next((path for folder in _MANAGER_FOLDERS if units.tree.exists(path := f"{folder}/system.conf")), None)
     drop_ins = merged(units.tree, [f"{folder}/system.conf.d" for folder in _MANAGER_FOLDERS])
     paths = [path for path in (main, *drop_ins) if path and path.endswith(".conf") and units.tree.is_file(path)]
-    found: list[Directive] = []
-    for file in filter(None, map(units.tree.read, paths)):
-        for directive in unit_file.parse(file).directives:
-            if (directive.section, directive.key) == ("Manager", "DefaultEnvironment"):
-                found.append(directive) if directive.value else found.clear()
-    return found
+    directives = (one for file in filter(None, map(units.tree.read, paths)) for one in unit_file.parse(file).directives)
+    defaults = [one for one in directives if (one.section, one.key) == ("Manager", "DefaultEnvironment")]
+    return unit_file.after_last_reset(defaults)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from nodelint.core.source import encode_text
 
@@ -40,11 +41,6 @@ def with_instance(name: str, wanted: str) -> str:
     return f"{prefix(name)}@{wanted}.{type_of(name)}"
 
 
-def completed(name: str) -> str:
-    """A name as systemctl takes it."""
-    return name if type_of(name) in TYPES and "." in name else f"{name}.service"
-
-
 def escape(text: str) -> str:
     def coded(match: re.Match[str]) -> str:
         return "".join(f"\\x{byte:02x}" for byte in encode_text(match[0]))
@@ -74,6 +70,7 @@ def device_path(what: str) -> str:
     return f"/dev/disk/{_DEVICE_TAGS[tag]}/{coded}"
 
 
+@lru_cache(maxsize=64)
 def drop_in_owners(name: str) -> list[str]:
     """The names whose `.d` and `.wants` folders apply to a unit, the strongest first."""
     shorter, rest = [], prefix(name)

@@ -46,6 +46,7 @@ class Search:
         self.paths: dict[str, str] = {}  # a name -> its file, for a name that is no alias
         self._aliased: dict[str, str] = {}
         self._subfolders: dict[str, list[int]] = {}  # `a.service.d` -> the search folders that have one
+        self._sizes: dict[str, int | None] = {}  # of the unit files that are no links
         self._stale: set[str] = set()
         for rank, folder in enumerate(self.folders):
             self._scan(rank, folder)
@@ -56,6 +57,8 @@ class Search:
 
     def resolve(self, name: str) -> tuple[str, str | None]:
         """The unit's own name, and its file if there is one."""
+        if name in self.paths:
+            return name, self.paths[name]
         own, instance = self._follow(name), names.instance(name)
         if own not in self.paths and instance:
             own = self._follow(names.with_instance(own, ""))
@@ -73,6 +76,8 @@ class Search:
     def subfolders(self, name: str, suffix: str) -> list[str]:
         """A unit's `.d` or `.wants` folders, the strongest first."""
         found: list[str] = []
+        if suffix not in self._suffixes:
+            return found
         for owners in (*map(names.drop_in_owners, [name, *self.aliases(name)]), [names.type_of(name)]):
             ranked = [(rank, owner) for owner in owners for rank in self._subfolders.get(owner + suffix, ())]
             ranked.sort(key=lambda pair: pair[0])
@@ -87,10 +92,18 @@ class Search:
         """The links that count in a unit's `.wants` or `.requires` folders."""
         for path in merged(self.tree, self.subfolders(name, suffix)):
             is_stale = path.startswith(generators.FOLDER) and posixpath.basename(path) in self._stale
-            if self.tree.link_target(path) is not None and not self.is_masked(path) and not is_stale:
+            target = self.tree.link_target(path)
+            if target is not None and not self.is_masked(target if target in self._sizes else path) and not is_stale:
                 yield path
 
+    @cached_property
+    def mount_points(self) -> list[str]:
+        """Of every mount unit but the root's, whether the boot mounts it or not."""
+        return [names.path_of(name) for name in self.paths if name.endswith(".mount") and name != "-.mount"]
+
     def is_masked(self, path: str) -> bool:
+        if path in self._sizes:
+            return self._sizes[path] == 0
         resolved = self.tree.resolve(path)
         entry = self.tree.entry(resolved)
         return resolved == "/dev/null" or (entry is not None and entry.kind == "file" and entry.size == 0)
@@ -117,6 +130,7 @@ class Search:
         entry = self.tree.entry(path, follow=False)
         if entry is None or entry.kind == "file":
             self.paths[name] = path
+            self._sizes[path] = entry.size if entry else None
         elif entry.kind == "link":
             target = self.tree.resolve(posixpath.join(posixpath.dirname(path), entry.target), follow=False)
             if not any(target.startswith(f"{folder}/") for folder in self.folders):
@@ -128,6 +142,10 @@ class Search:
         for _ in range(_LONGEST_ALIAS_CHAIN):
             name = self._aliased.get(name, name)
         return name
+
+    @cached_property
+    def _suffixes(self) -> set[str]:
+        return {posixpath.splitext(name)[1] for name in self._subfolders}
 
     @cached_property
     def _aliases(self) -> dict[str, list[str]]:

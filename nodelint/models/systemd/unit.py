@@ -75,9 +75,7 @@ class Unit:
 
     def listed(self, key: str, section: str = "") -> list[Directive]:
         """What is left of a list that an empty value clears."""
-        every = self.every(key, section)
-        last_reset = max((index for index, directive in enumerate(every) if not directive.value), default=-1)
-        return every[last_reset + 1 :]
+        return unit_file.after_last_reset(self.every(key, section))
 
     def last(self, key: str, section: str = "") -> Directive | None:
         every = self.every(key, section)
@@ -85,8 +83,8 @@ class Unit:
 
     def value(self, key: str, section: str = "") -> str:
         """The last value of a key with its specifiers expanded; empty if there is none."""
-        directive = self.last(key, section)
-        return specifiers.expand_text(directive.value, self.name) if directive else ""
+        every = self._by_key.get((section or self._own_section, key))
+        return specifiers.expand_text(every[-1].value, self.name) if every else ""
 
     def words(self, key: str, section: str = "") -> list[str]:
         """The words of a list, with specifiers expanded."""
@@ -105,11 +103,8 @@ class Unit:
     @property
     def conditions(self) -> list[Directive]:
         """An empty `Condition...=` clears all of them."""
-        found: list[Directive] = []
-        for directive in self.directives:
-            if directive.section == "Unit" and directive.key.startswith("Condition"):
-                found.append(directive) if directive.value else found.clear()
-        return found
+        own = [one for one in self.directives if one.section == "Unit" and one.key.startswith("Condition")]
+        return unit_file.after_last_reset(own)
 
     @cached_property
     def has_default_dependencies(self) -> bool:
