@@ -138,6 +138,12 @@ def test_the_delegate_of_flannel_on_windows(lay):
     assert "win-overlay (called by flannel)" in node.check().one("cni-plugin-missing")["message"]
 
 
+def test_a_folder_garbled_by_backslashes_is_not_searched(lay):
+    node = lay("windows-nssm")
+    node.replace("/Program Files/containerd/config.toml", "'c:/opt/cni/bin'", r'"c:\bin\net"')
+    assert "cni-plugin-missing" not in node.check().rules
+
+
 def test_the_delegates_of_multus(kubeadm):
     kubeadm.add_program("/opt/cni/bin/multus")
     multus = {"type": "multus", "binDir": "/srv/cni", "delegates": [json.loads(listed("calico"))]}

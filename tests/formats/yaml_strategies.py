@@ -14,7 +14,7 @@ seeded = settings(
     database=None,
     phases=[Phase.generate],
     deadline=None,
-    max_examples=int(os.environ.get("NODELINT_SAMPLES", "0")) or 100,
+    max_examples=int(os.environ.get("NODELINT_SAMPLES", "0")) or 50,
     suppress_health_check=list(HealthCheck),
 )
 

@@ -225,6 +225,20 @@ def test_a_class_that_contradicts(check, own, spec):
     assert verdicts(check(own, pod(runtimeClassName="own", **spec))) == [("runtime-class-conflict", "error")]
 
 
+@pytest.mark.parametrize(
+    ("tag", "host", "handler", "count"),
+    [
+        ("ltsc2019", 20348, "runhcs-wcow-process", 1),
+        ("ltsc2025", 20348, "runhcs-wcow-process", 1),
+        ("ltsc2022", 26100, "runhcs-wcow-process", 0),
+        ("ltsc2019", 20348, "runhcs-wcow-hypervisor", 0),
+    ],
+)
+def test_an_image_against_the_selected_build(check, tag, host, handler, count):
+    objects = runtime_class(handler, {BUILD: f"10.0.{host}"}), pod(IIS.replace("ltsc2022", tag), runtimeClassName="own")
+    assert len(check(*objects).of("workload-image-build")) == count
+
+
 def test_a_class_that_is_not_given(check):
     assert verdicts(check(pod(runtimeClassName="own", **LINUX))) == [("runtime-class-not-given", "info")]
 

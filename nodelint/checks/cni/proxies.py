@@ -3,7 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from nodelint.checks.rule import rule
-from nodelint.core.edits import Splice
+from nodelint.core.edits import Edit, Splice
 from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.models.cni.proxy import Proxy, Server, Variable, kubelet_server, plugin_servers
 from nodelint.models.node import Node
@@ -75,7 +75,7 @@ def _finding(
         f"{exceptions.name} does not cover {server.host}{ignored}" if exceptions else f"no NO_PROXY for {server.host}"
     )
     service = proxy.launch.service if proxy.launch else ""
-    edits = [Splice(span.after, f",{server.host}")] if span else []
+    edits: list[Edit] = [Splice(span.after, f",{server.host}")] if span else []
     if service and not exceptions and not node.is_windows:
         edits = node.systemd.drop_in(service, "90-no-proxy", f"[Service]\nEnvironment=NO_PROXY={server.host}\n")
     restart = (service.removesuffix(".service"),) if service else ()

@@ -7,8 +7,9 @@ from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.core.items import Item
 from nodelint.formats import go_values, yaml_edit
 from nodelint.models.node import Node
+from nodelint.models.windows.pause import runs_image
 from nodelint.models.workloads.objects import at, entries, pairs, text
-from nodelint.models.workloads.placement import SYSTEMS
+from nodelint.models.workloads.placement import BUILD_LABEL, SYSTEMS
 from nodelint.models.workloads.pods import Pod
 
 _DEFAULT_MODE = 0o644  # which the API server fills in
@@ -113,6 +114,30 @@ def workload_memory_request(node: Node) -> Iterator[Finding]:
                     subject=f"{pod.source.subject} {container.name}",
                     at=request.span,
                     hint="leave the request out, or make it equal to the limit",
+                )
+
+
+@rule("workload-image-build", Severity.ERROR)
+def workload_image_build(node: Node) -> Iterator[Finding]:
+    """A pod selects a Windows build that cannot run its image.
+
+    Under process isolation a Server 2019 image needs a Server 2019 host, and a newer image a host at least as new.
+
+    Source: https://kubernetes.io/docs/concepts/windows/user-guide/
+    """
+    for pod in node.workloads.windows_pods:
+        selected = next((one for one in pod.placement.selector if one.key == BUILD_LABEL), None)
+        host = selected.texts[0].removeprefix("10.0.") if selected else ""
+        if not selected or not host.isdecimal() or len(host) != 5 or not pod.has_process_isolation:
+            continue
+        for container in pod.containers:
+            if container.image_build and not runs_image(int(host), container.image_build):
+                yield Finding(
+                    f"{pod.source} selects Windows build {selected.texts[0]}, which cannot run the image "
+                    f"{text(container.image)} of build {container.image_build}",
+                    subject=f"{pod.source.subject} {container.name}",
+                    at=container.image.span,
+                    related=[(selected.span, "the host's build")],
                 )
 
 

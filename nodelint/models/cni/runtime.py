@@ -43,8 +43,14 @@ def _containerd(node: Node, launch: Launch) -> Runtime:
     most = containerd.cni_max_conf_num.value
     loopback = containerd.use_internal_loopback
     needs_loopback = not node.is_windows and loopback.known and not loopback.value
-    folder, bin_dirs = containerd.cni_conf_dir, containerd.cni_bin_dirs
+    folder, bin_dirs = _unless_garbled(containerd.cni_conf_dir), _unless_garbled(containerd.cni_bin_dirs)
     return Runtime(CONTAINERD, launch, folder, bin_dirs, most if isinstance(most, int) else 1, needs_loopback)
+
+
+def _unless_garbled(setting: Setting) -> Setting:
+    """A backslash escape in a Windows path has its own finding."""
+    paths = setting.value if isinstance(setting.value, list) else [setting.value]
+    return setting if all(str(path).isprintable() for path in paths) else UNKNOWN
 
 
 def _crio(node: Node, launch: Launch) -> Runtime:

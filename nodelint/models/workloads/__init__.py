@@ -54,7 +54,8 @@ class Workloads:
     def sign_of_windows(self) -> tuple[str, Span | None] | None:
         """What shows that the cluster has Windows nodes."""
         signs = [(str(one.source), one.source.span) for one in self.nodes if one.os == "windows"]
-        for holder in (*self.classes.values(), *self.pods):
+        holders: list[RuntimeClass | Pod] = [*self.classes.values(), *self.pods]
+        for holder in holders:
             signs += [(str(holder.source), claim.span) for claim in holder.claims if claim.os == "windows"][:1]
         return signs[0] if signs else ("this node", None) if self.node.is_windows else None
 
