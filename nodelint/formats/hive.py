@@ -39,7 +39,7 @@ def read(file: File, keys: Sequence[str]) -> dict[str, Values]:
         with tempfile.TemporaryDirectory() as folder:
             with open(os.path.join(folder, "SYSTEM"), "wb") as stream:
                 stream.write(file.data)
-            root = RegistryHive(stream.name).root
+            root = RegistryHive(stream.name).root  # type: ignore[no-untyped-call, unused-ignore]
         select = {name.lower(): data for _, key in _find(root, ["Select"]) for name, _, data in _values(key)}
         if "current" in select:
             control_set = f"ControlSet{int(select['current']):03}"

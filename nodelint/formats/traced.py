@@ -214,7 +214,8 @@ def compose(parts: Sequence[Part]) -> Span:
 
 
 def join(words: Iterable[Span], separator: str = " ") -> Span:
-    parts, between = [], Part(computed(separator))
+    parts: list[Part] = []
+    between = Part(computed(separator))
     for word in words:
         parts += [between] if parts and separator else []
         parts.append(Part(Placed(word, slot_of(word), joined=True).span() if separator == " " else word))

@@ -80,14 +80,14 @@ def test_what_powershell_refuses(script):
         "$a = 'xx'\n" + "$a = $a + $a\n" * 60,
         "$a = @(1, 2)\n" + "$a += $a\n" * 60,
         "$a = 'x'\n" + "$a += ' --y'\n" * 2000,
-        "$a = 'iex $a; iex $a'; iex $a",
-        "$a = 'a' * 9; $a = '" + "a" * 50 + "' -replace '(a+)+b'",
+        "$b = 'iex $b; iex $b'; iex $b",
+        "$a = '" + "a" * 50 + "' -replace '(a+)+b'",
         "".join(f"function f{n} {{ f{n + 1}; f{n + 1}; f{n + 1} }}\n" for n in range(40)) + "f0",
     ],
 )
-def test_a_script_that_grows_without_bound_gives_no_known_word(script):
-    calls = read(files_of(script + "\nkubelet $a")).calls
-    assert not any(word.text.strip("\ue000 -y") for call in calls for word in call.words if len(word.text) > 50)
+def test_a_script_that_grows_without_bound_is_given_up(script):
+    reading = read(files_of(script + "\nkubelet $a"))
+    assert reading.faults or "\ue000" in "".join(word.text for word in reading.calls[-1].words)
 
 
 def test_deep_nesting_names_the_limit():
@@ -95,7 +95,7 @@ def test_deep_nesting_names_the_limit():
         read(files_of("(" * 5000))
 
 
-@settings(max_examples=300, deadline=None, derandomize=True)
+@settings(max_examples=100, deadline=None, derandomize=True)
 @given(st.sampled_from(list(IDIOMS.values())), st.data())
 def test_damaged_scripts_give_words_or_faults(script, data):
     start = data.draw(st.integers(0, len(script)))

@@ -39,15 +39,16 @@ def cgroup_settings(node: Node) -> Iterator[Finding]:
     if is_quoted or not (refused or kubelet.config.value("cgroupsPerQOS")):
         return
     known = [field for field in _CGROUPS_OFF if kubelet.config.is_known(field)]
-    changes = {(field,): off for field, off in _CGROUPS_OFF.items() if kubelet.config.value(field) != off}
+    wrong = [field for field, off in _CGROUPS_OFF.items() if kubelet.config.value(field) != off]
+    edits = kubelet.set_all({(field,): _CGROUPS_OFF[field] for field in wrong})
     outcome = f"Windows has no cgroups, so both must be off; {EXITS}" if refused else "Windows ignores them"
-    first, *others = _places(node, *(field for (field,) in changes))
+    first, *others = _places(node, *wrong)
     yield Finding(
         f"{' and '.join(map(kubelet.config.shown, known))}: {outcome}",
         "cgroups",
         first,
         related=[(place, "also decides this") for place in others],
-        fix=fix("set cgroupsPerQOS to false and empty enforceNodeAllocatable", kubelet.set_all(changes), safe=True),
+        fix=fix("set cgroupsPerQOS to false and empty enforceNodeAllocatable", edits, safe=True),
         severity=Severity.ERROR if refused else Severity.INFO,
     )
 

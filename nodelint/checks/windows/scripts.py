@@ -75,7 +75,7 @@ def linux_option(node: Node) -> Iterator[Finding]:
 def endpoint_without_ca(node: Node) -> Iterator[Finding]:
     """Start-EKSBootstrap.ps1 is given only one of -APIServerEndpoint and -Base64ClusterCA.
 
-    Each is valid only with the other. Together they spare the node its call of `aws eks describe-cluster`.
+    Each is valid only with the other. Together they spare the node its call of `Get-EKSCluster`.
 
     Source: https://docs.aws.amazon.com/eks/latest/userguide/eks-optimized-windows-ami.html
     """

@@ -64,7 +64,7 @@ def literal(span: Span, style: str) -> Span:
     builder, escape, position = Builder(), ESCAPES[style], 0
     for match in re.finditer(_SEQUENCES.get(style, "`."), span.text, re.DOTALL):
         builder.copy(span.sub(position, match.start()), escape)
-        lead, character = match[0]
+        lead, character = match[0][0], match[0][1]
         meant = _CONTROLS.get(character, character) if lead == "`" else character
         builder.add(meant, span.sub(*match.span()), escape)
         position = match.end()

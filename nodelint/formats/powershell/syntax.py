@@ -39,7 +39,7 @@ def parse(span: Span) -> Syntax:
 
 class _Parser(Scanner):
     def statements(self) -> list[Syntax]:
-        found = []
+        found: list[Syntax] = []
         while True:
             self.skip(over_lines=True)
             if self.peek(r"[)}]|\Z"):

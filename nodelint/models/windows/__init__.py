@@ -16,7 +16,7 @@ from nodelint.core.names import squash
 from nodelint.core.source import Span
 from nodelint.core.values import UNKNOWN, Setting
 from nodelint.core.words import Launch, Word
-from nodelint.formats import traced, windows_line
+from nodelint.formats import reg, traced, windows_line
 from nodelint.formats.powershell.state import UNCALLED, Call
 from nodelint.models.inputs import CALLER
 from nodelint.models.windows import eks, registry
@@ -85,7 +85,7 @@ class Windows:
         return max((int(found[0]) for text in texts if (found := re.search(r"\b[0-9]{5}\b", text))), default=None)
 
     @property
-    def _exports(self) -> list[registry.reg.Export]:
+    def _exports(self) -> list[reg.Export]:
         return self.registry.exports if isinstance(self.registry, registry.Exported) else []
 
     @cached_property
