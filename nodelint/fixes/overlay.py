@@ -27,7 +27,9 @@ def changes_of(tree: Tree, edits: Sequence[Edit]) -> dict[str, Entry | None]:
         changes.update(_written(tree, file.path, _encode(file, file.spliced(own))))
     for edit in edits:
         if not isinstance(edit, Splice):
-            changes.update(_whole(tree.laid(changes), edit))
+            # Thousands of state files may go in one fix, and no such removal depends on another edit.
+            stands_alone = isinstance(edit, Remove) and tree.resolve(edit.path, follow=False) not in changes
+            changes.update(_whole(tree if stands_alone else tree.laid(changes), edit))
     for path in changes:
         _check_place(tree, path)
     return changes

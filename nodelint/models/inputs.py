@@ -110,7 +110,8 @@ def _stand_in(unit: str, directives: str) -> dict[str, Entry]:
 def _cni_config(node: Node, file: File) -> dict[str, Entry]:
     folder = node.containerd.cni_conf_dir.value if node.containerd.present else None
     name = posixpath.basename(file.path)
-    if not name.endswith((".conf", ".conflist", ".json")):
+    # A name such as flannel's cni-conf.json is not the one that it is installed under.
+    if not re.search(r"\.conf(list)?$|^[0-9].*\.json$", name):
         name += ".conflist" if '"plugins"' in file.text else ".conf"
     return {f"{folder or '/etc/cni/net.d'}/{name}": file_entry(file)}
 

@@ -16,6 +16,7 @@ _LEAD = r"^[ \t]{0,80}"
 # Patterns and not parsers, since a file that does not parse must be recognised too. The first match wins.
 _KINDS = (
     ("registry", r"\A(?:Windows Registry Editor|REGEDIT4|regf)"),
+    ("manifest", r"\A\W{0,20}apiVersion\W{1,6}v1\W{1,20}items\"?:"),  # kubectl writes a list's kind last
     ("powershell", r"\A\s*<powershell>|\A#!.*\bpwsh\b"),
     ("karpenter", r"\A(?!#!)[\s\S]*\bkind\W+EC2NodeClass\b"),
     ("user-data", r"(?i)\A\s*(?:content-type:|#!|#cloud-|## *template:|#include|\x1f\udc8b)|\"userdata\"\s*:"),
