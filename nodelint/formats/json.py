@@ -15,14 +15,14 @@ _TOKEN = r'"[^"]*"|[{}\[\]]|[^\s,:{}\[\]"]+'
 _DEPTH_STEPS = {"{": 1, "[": 1, "}": -1, "]": -1}
 
 
-def parse(source: Source, limit: limits.Limit = limits.YAML_NODES) -> Item:
+def parse(source: Source) -> Item:
     """Raises ParseError. A byte order mark is not in a File's text: a reader that refuses one asks `file.mark`."""
-    return _parse(source, limit, is_stream=False)[0]
+    return _parse(source, limits.YAML_NODES, is_stream=False)[0]
 
 
-def documents(source: Source, limit: limits.Limit = limits.YAML_NODES) -> list[Item]:
+def documents(source: Source) -> list[Item]:
     """Values that follow one another, as jq prints them and kubectl reads them. Raises ParseError."""
-    return _parse(source, limit, is_stream=True)
+    return _parse(source, limits.MANIFEST_VALUES, is_stream=True)
 
 
 def _parse(source: Source, limit: limits.Limit, is_stream: bool) -> list[Item]:

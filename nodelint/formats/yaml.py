@@ -17,8 +17,8 @@ _WORTH_A_SURVEY = 16_384  # characters: the parser itself gets through fewer in 
 
 def parse(source: Source) -> Item:
     """The first document; null if there is none. As in Go, what follows it is not even parsed. Raises ParseError."""
-    _survey(source, limits.YAML_NODES, first_only=True)
-    return next(_documents(source, limits.YAML_NODES), None) or Item.of(None, source.span(0, 0))
+    _survey(source, first_only=True)
+    return next(_documents(source), None) or Item.of(None, source.span(0, 0))
 
 
 def is_json(source: Source) -> bool:
@@ -42,27 +42,27 @@ def further_document(source: Source, first: Item) -> Span | None:
     return None
 
 
-def documents(source: Source, limit: limits.Limit = limits.YAML_NODES) -> Iterator[Item]:
-    """Each document in turn, empty ones as null. `limit` is on the nodes of all together."""
-    _survey(source, limit, first_only=False)
-    yield from _documents(source, limit)
+def documents(source: Source) -> Iterator[Item]:
+    """Each document in turn, empty ones as null. The limit is on the nodes of all together."""
+    _survey(source, first_only=False)
+    yield from _documents(source)
 
 
-def _survey(source: Source, limit: limits.Limit, first_only: bool) -> None:
+def _survey(source: Source, first_only: bool) -> None:
     if len(source.text) > _WORTH_A_SURVEY:
         from nodelint.formats.yaml_survey import refuse_excess
 
-        refuse_excess(source.text, source.name, limit, first_only)
+        refuse_excess(source.text, source.name, limits.YAML_NODES, first_only)
 
 
-def _documents(source: Source, limit: limits.Limit) -> Iterator[Item]:
+def _documents(source: Source) -> Iterator[Item]:
     from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
     done = 0
     # Go takes a tab for a blank anywhere but in indentation, and ruamel does not. Offsets stay as they are.
     for text in dict.fromkeys([source.text, _without_inner_tabs(source.text)]):
         try:
-            for index, item in enumerate(_Composer(source, text, limit).documents()):
+            for index, item in enumerate(_Composer(source, text).documents()):
                 if index >= done:
                     done += 1
                     yield item
@@ -87,13 +87,12 @@ def _without_inner_tabs(text: str) -> str:
 class _Composer:
     """Builds from the parser's events, not from `compose`, so that a limit stops the parse where it is passed."""
 
-    def __init__(self, source: Source, text: str, limit: limits.Limit) -> None:
+    def __init__(self, source: Source, text: str) -> None:
         self.source = source
         self.text = text
-        self.limit = limit
         self.events: Iterator[Any] = iter(())
         self.anchors: dict[str, tuple[Item, int, int]] = {}  # with the number of nodes in it, and its height
-        self.nodes = self.aliased = self.deepest = 0
+        self.nodes = self.deepest = 0
 
     def documents(self) -> Iterator[Item]:
         from ruamel.yaml import YAML
@@ -109,10 +108,8 @@ class _Composer:
     def _count(self, nodes: int, depth: int) -> None:
         self.nodes += nodes
         self.deepest = max(self.deepest, depth)
-        if self.aliased > limits.YAML_NODES.most:
+        if self.nodes > limits.YAML_NODES.most:
             raise limits.YAML_NODES.passed(self.source.name)
-        if self.nodes > self.limit.most:
-            raise self.limit.passed(self.source.name)
         if depth > limits.NESTING.most:
             raise limits.NESTING.passed(self.source.name)
 
@@ -123,7 +120,6 @@ class _Composer:
             if event.anchor not in self.anchors:
                 raise ParseError(f"unknown anchor {event.anchor}", span)
             item, nodes, height = self.anchors[event.anchor]
-            self.aliased += nodes
             self._count(nodes, depth + height)
             return item.but(span=span, style="alias")
         nodes_before, deepest_before, self.deepest = self.nodes, self.deepest, 0

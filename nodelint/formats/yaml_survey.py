@@ -35,7 +35,7 @@ def refuse_excess(text: str, name: str, limit: limits.Limit, first_only: bool) -
 class _Survey:
     def __init__(self, text: str, name: str, limit: limits.Limit) -> None:
         self.text, self.name, self.limit = text, name, limit
-        self.position = self.line_start = self.nodes = self.aliased = self.brackets = 0
+        self.position = self.line_start = self.nodes = self.brackets = 0
         self.key_start: int | None = None
         self.columns = [-1]  # of the block collections that are open
         self.anchors: list[_Anchor] = []  # on the values that are open
@@ -56,8 +56,6 @@ class _Survey:
                 )
             elif kind == "alias":
                 self.nodes += self.sizes.get(token[kind], 0)
-                self.aliased += self.sizes.get(token[kind], 0)
-                limits.YAML_NODES.check(self.aliased, self.name)
             if self.nodes > most or len(self.columns) + self.brackets > deepest:
                 raise (self.limit if self.nodes > most else limits.NESTING).passed(self.name)
 

@@ -138,7 +138,7 @@ def test_a_large_text_is_refused_without_parsing_it(name, monkeypatch):
 
 def test_a_small_text_can_pass_a_limit_through_aliases():
     with pytest.raises(LimitPassed, match="100,000"):
-        list(yaml.documents(file(BOMB), Limit(10**9, "a higher limit, which aliases do not get")))
+        list(yaml.documents(file(BOMB)))
     with pytest.raises(LimitPassed, match="100 levels"):
         yaml.parse(file("a0: &a0 []\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(100))))
 

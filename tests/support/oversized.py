@@ -62,6 +62,10 @@ def long_yaml(node):
     node.append(KUBELET_CONFIG, "tlsCipherSuites:\n" + "- a\n" * 1_000_000)
 
 
+def long_json_manifest(node):
+    node.arguments.append(node.write("/pods.json", '{"apiVersion": "v1", "items": [' + "1," * 700_000 + "1]}"))
+
+
 def link_loop(node):
     node.link(CONFIG, "config.toml")
 
@@ -89,6 +93,7 @@ OVERSIZED = {
     deep_json: limits.NESTING,
     yaml_alias_bomb: limits.YAML_NODES,
     long_yaml: limits.YAML_NODES,
+    long_json_manifest: limits.MANIFEST_VALUES,
     link_loop: limits.LINKS,
     many_imports: limits.IMPORTS,
     many_units: limits.UNITS,

@@ -93,10 +93,12 @@ def test_a_controller_stands_for_the_pods_that_it_made(check):
     assert "DaemonSet a" in check(*replicas, controller).one("workload-linux-field")["message"]
 
 
-def test_a_list_of_objects_may_pass_the_limit_of_one_document(check, monkeypatch):
+def test_a_json_list_may_pass_the_limit_of_one_document(check, monkeypatch):
     monkeypatch.setattr(limits, "YAML_NODES", limits.Limit(100, "100 nodes"))
     items = [pod(name=f"app-{n}", **LINUX) for n in range(20)]
-    assert check({"apiVersion": "v1", "items": [*items, FAULTY], "kind": "List"}).one("workload-linux-field")
+    assert check(json.dumps({"apiVersion": "v1", "items": [*items, FAULTY], "kind": "List"})).one(
+        "workload-linux-field"
+    )
 
 
 def test_documents_before_a_syntax_error_are_still_checked(check):

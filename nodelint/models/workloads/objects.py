@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from nodelint.core import limits
 from nodelint.core.items import Item, ParseError
 from nodelint.core.source import File, Span
 from nodelint.formats import json, yaml
 
 NOTHING = Item.of(None)
-
-# What 8 MiB of `kubectl get -o yaml` holds. Aliases still may not add more than the usual limit.
-_MANY_OBJECTS = limits.Limit(600_000, "600,000 YAML nodes in a file of many Kubernetes objects")
 
 
 class Object(NamedTuple):
@@ -71,20 +66,19 @@ def labels(item: Item, *path: str) -> dict[str, str]:
 
 def read(file: File) -> Iterator[Object]:
     """Raises ParseError, after the objects that come before the fault."""
-    has_many = re.search(r"""(?m)^---|\bitems"?:\s*(?:- |\[\s*\{\s*")(?:apiVersion|kind|metadata)\b""", file.text)
-    for document in _documents(file, _MANY_OBJECTS if has_many else limits.YAML_NODES):
+    for document in _documents(file):
         yield from _objects(document, file)
 
 
-def _documents(file: File, limit: limits.Limit) -> Iterator[Item]:
+def _documents(file: File) -> Iterator[Item]:
     if not yaml.is_json(file):
-        return yaml.documents(file, limit)
+        return yaml.documents(file)
     try:
-        return iter(json.documents(file, limit))
+        return iter(json.documents(file))
     except ParseError as error:
         # kubectl reads YAML in brackets too.
         try:
-            return iter(list(yaml.documents(file, limit)))
+            return iter(list(yaml.documents(file)))
         except ParseError:
             raise error from None
 
