@@ -51,12 +51,14 @@ def scalar(convert: Callable[[str], Any], expected: str) -> Callable[[Span], Ite
     return read
 
 
-def pairs(separator: str, value: Callable[[Span], Item] = string, needs_value: bool = True) -> Callable[[Span], Item]:
-    """A reader for `k=v,k=v`."""
+def pairs(
+    separator: str, value: Callable[[Span], Item] = string, needs_value: bool = True, splits: bool = True
+) -> Callable[[Span], Item]:
+    """A reader for `k=v,k=v`. Unless it `splits`, a comma is part of the one value."""
 
     def read(span: Span) -> Item:
         members = []
-        for pair in (part for part in split(span) if part.text):
+        for pair in (part for part in (split(span) if splits else [span]) if part.text):
             key, found, _ = pair.text.partition(separator)
             if needs_value and not found:
                 raise BadValue(f"{pair.text} is a malformed pair, since each must be key{separator}value")

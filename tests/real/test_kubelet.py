@@ -70,9 +70,14 @@ def comparable(value, name=""):
     return None if value == "" or (name == "splitstream" and not value) else value
 
 
+def is_refusal(finding):
+    """A reserved cgroup is missed only after the kubelet has started, where the oracle no longer looks."""
+    return finding["severity"] == "error" and finding["rule"] != "kubelet-reserved-cgroup"
+
+
 def assert_agrees(oracle, node, release):
     real, shown = run_real(oracle, node, release), node.show("kubelet")
-    errors = [one["message"] for one in node.check(OWN_RULES) if one["severity"] == "error"]
+    errors = [one["message"] for one in node.check(OWN_RULES) if is_refusal(one)]
     files = {name: data.decode() for name, (_, data) in node.snapshot().items() if data and not name.startswith("usr/")}
     story = f"{files}\n{errors}\n{real.log[-400:]}"
     assert shown["starts"] == real.starts, story

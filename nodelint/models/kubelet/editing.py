@@ -128,11 +128,14 @@ class Editor:
         edits: list[Edit] = []
         added = []
         for name, value in values.items():
-            text, uses = render(value, self._tables.flags[name]["type"]), self._arguments.uses_of(name)
+            type_, uses = self._tables.flags[name]["type"], self._arguments.uses_of(name)
+            parts = [dict([pair]) for pair in value.items()] if type_ == "one-pair" and value else [value]
+            text, *further = (render(part, type_) for part in parts)
             if not uses:
-                added.append(f"--{name}={text}")
+                added += [f"--{name}={one}" for one in (text, *further)]
                 continue
             *earlier, last = uses
+            edits += last.words[-1].insert_after(*(f"--{name}={one}" for one in further)) if further else []
             if any(use.value is None and not use.error for use in uses):
                 edits.append(Manual(f"pass --{name}={text} to the kubelet; its present value is computed"))
             elif last.value_span is None or (not text and len(last.words) > 1):

@@ -148,7 +148,8 @@ class ConfigFiles:
                 reason = f"{key} in {name} is {item.scalar}, and only {HEADER[key]} is read"
                 yield Problem("config", name, reason, item.span, culprit=item, meant=HEADER[key])
                 return
-        if absent := [key for key, item in found.items() if item is None]:
+        absent = [key for key, item in found.items() if item is None]
+        if "kind" in absent or (absent and is_strict):
             reason = f"{name} has no {' and no '.join(absent)}"
             yield Problem("config", name, reason, document.file.span(0, 0), culprit=document.root)
 

@@ -55,6 +55,7 @@ TYPES = {
     **pflag_types.TYPES,
     "thresholds": FlagType(pairs("<"), accumulates=True),
     "labels": FlagType(pairs("=", needs_value=False), accumulates=True),
+    "one-pair": FlagType(pairs("=", splits=False), accumulates=True),
     "taints": FlagType(_taints),
     "headers": FlagType(_headers, accumulates=True),
     "reserved-memory": FlagType(_reserved_memory, accumulates=True),

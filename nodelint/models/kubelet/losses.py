@@ -24,7 +24,7 @@ class Loss(NamedTuple):
 def to_flags(config: Config) -> Iterator[Loss]:
     for field, flag in config.tables.flag_of.items():
         type_ = config.tables.flags[flag]["type"]
-        item = config.item(field) if type_ in ("taints", "thresholds", "mapStringString") else None
+        item = config.item(field) if type_ in ("taints", "thresholds", "mapStringString", "one-pair") else None
         # An empty flag is there to clear the value.
         if item is None or item.style != "flag" or not item.plain():
             continue
