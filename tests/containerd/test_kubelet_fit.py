@@ -92,3 +92,12 @@ def test_the_sandbox_image_that_was_chosen_goes_to_the_other_side(kubeadm):
 )
 def test_support_matrix(kubeadm, release, is_listed):
     assert ("containerd-kubelet-support" in kubeadm.check(containerd=release, kubelet="1.34").rules) != is_listed
+
+
+def test_an_endpoint_that_has_swallowed_other_flags_is_not_overwritten(kubeadm):
+    kubeadm.replace(
+        "/usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf", "$KUBELET_KUBEADM_ARGS", "${KUBELET_KUBEADM_ARGS}"
+    )
+    findings = kubeadm.check().loud
+    assert findings
+    assert "runtime-endpoint-mismatch" not in findings.rules

@@ -75,6 +75,8 @@ def lay_out(job):
         fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
     for folder in PRIVATE:
         subprocess.run([MOUNT, "-t", "tmpfs", "tmpfs", folder], check=True)
+    # By this folder containerd tells that the node runs systemd.
+    os.makedirs("/run/systemd/system")
     files = {path: base64.b64decode(data) for path, data in job["files"].items()}
     programs = dict.fromkeys([f"{WORK}/runc", *job["programs"]], RUNC_STAND_IN.encode())
     for path, data in {"/etc/hosts": b"", "/etc/resolv.conf": b"", **files, **programs}.items():

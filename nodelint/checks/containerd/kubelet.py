@@ -7,9 +7,16 @@ from collections.abc import Iterator
 from nodelint.checks.containerd.wording import daemon, offer, place
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Fix, Severity
+from nodelint.core.values import Setting
 from nodelint.models.containerd import endpoint
 from nodelint.models.containerd.changes import Change
 from nodelint.models.node import Node
+
+
+def _is_plain(node: Node, setting: Setting) -> bool:
+    """Whether a kubelet setting has a value, and not one that holds further flags by a slip in quoting."""
+    arguments = node.kubelet.arguments
+    return bool(setting.value) and not arguments.is_mangled(arguments.word_at(setting.span))
 
 
 @rule("runtime-endpoint-mismatch", Severity.ERROR)
@@ -28,7 +35,7 @@ def runtime_endpoint_mismatch(node: Node) -> Iterator[Finding]:
         return
     named, address = node.kubelet.setting("containerRuntimeEndpoint"), node.containerd.address
     is_sure = (named.span or node.kubelet.launch.complete) and (address.span or node.has_root)
-    if named.value and address.value and is_sure and endpoint.misses(node, named.value, address.value):
+    if _is_plain(node, named) and address.value and is_sure and endpoint.misses(node, named.value, address.value):
         right = endpoint.endpoint_of(node, address.value)
         is_slip = node.is_windows or endpoint.leads_to(node, named.value.replace("://", ":///"), address.value)
         edits = node.kubelet.set("containerRuntimeEndpoint", right)
@@ -65,7 +72,7 @@ def sandbox_image_mismatch(node: Node) -> Iterator[Finding]:
     if not node.launch("kubelet") or "pod-infra-container-image" not in node.kubelet.tables.flags:
         return
     flag, image = node.kubelet.flag("pod-infra-container-image"), node.containerd.sandbox_image
-    if not flag.value or not image.value or _canonical(flag.value) == _canonical(image.value):
+    if not _is_plain(node, flag) or not image.value or _canonical(flag.value) == _canonical(image.value):
         return
     path = node.containerd.path_of("sandbox_image")
     if path in node.containerd.lost:
