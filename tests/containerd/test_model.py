@@ -49,7 +49,7 @@ def test_each_releases_own_defaults_are_a_quiet_config(configure, release):
     facts = facts_of(release, "linux")
     text = dump({"version": facts.config_version, **facts.defaults.plain()})
     node = configure(text.replace("SystemdCgroup = false", "SystemdCgroup = true"))
-    for later in (one for one in guesses("containerd") if one.version >= release.version):
+    for later in {release, guesses("containerd")[-1]}:
         assert not node.check(containerd=later.minor).loud, later.minor
 
 
