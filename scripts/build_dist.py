@@ -15,18 +15,7 @@ PROJECT = Path(__file__).resolve().parent.parent
 SOURCES = ("nodelint", "rules", "systemd", "pyproject.toml", "setup.py", "README.md", "LICENSE")
 OLDEST_PYTHON = "3.9"
 LIBRARIES = PROJECT / "scripts/zipapp-requirements.txt"
-# This must parse on any Python.
-MAIN = """\
-import sys
-
-if sys.version_info < (3, 9):
-    sys.stderr.write("nodelint: needs Python 3.9 or later, and this is %d.%d\\n" % sys.version_info[:2])
-    sys.exit(2)
-
-from nodelint.__main__ import launch
-
-launch()
-"""
+MAIN = PROJECT / "scripts/zipapp_main.py"
 GENERATED = {"nodelint.1": "man", "nodelint.bash": "bash", "_nodelint": "zsh", "nodelint.fish": "fish"}
 
 
@@ -90,7 +79,7 @@ def unpack_with_libraries(wheel: Path, contents: Path) -> Path:
     # The .dist-info folders stay for their licences, less the files that name this machine's paths.
     for path in [*contents.glob("*.dist-info/direct_url.json"), *contents.glob("*.dist-info/RECORD")]:
         path.unlink()
-    (contents / "__main__.py").write_text(MAIN)
+    shutil.copy(MAIN, contents / "__main__.py")
     return contents
 
 
