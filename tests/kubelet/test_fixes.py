@@ -171,10 +171,10 @@ def test_an_unsafe_fix_takes_effect(lay, case, rule, field, value):
     assert effective(node)[field] == value
 
 
-def test_each_policy_option_needs_a_flag_of_its_own(given):
-    node = given("topologyManagerPolicyOptions: {a: b}\n", "--topology-manager-policy-options=c=d")
+def test_each_cpu_policy_option_needs_a_flag_of_its_own(given):
+    node = given("cpuManagerPolicyOptions: {a: b}\n", "--cpu-manager-policy-options=c=d")
     node.assert_fixes("kubelet-flag-drops-values", safe=False)
-    assert "--topology-manager-policy-options=c=d --topology-manager-policy-options=a=b" in node.read(EXTRA)
+    assert "--cpu-manager-policy-options=c=d --cpu-manager-policy-options=a=b" in node.read(EXTRA)
 
 
 def test_the_folder_of_drop_ins_is_made(given):
