@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from nodelint.core.layers import Builder, read_only
@@ -16,35 +17,41 @@ _ANY = _TERRAFORM + r"|\{%[^%]{1,2000}%\}|" + _GO
 _DIRECTIVE = r"(?:%\{~?|\{%[-+]?|\{\{-?)\s*(if|for|range|with|else|elif|endif|endfor|end|set)\b"
 
 
+# Stands for a placeholder that has a line to itself, and so may become any lines. It is a comment in every format.
+GAP = f"# {UNKNOWN_TEXT}"
+
+
 class Rendered(NamedTuple):
     text: Source  # with UNKNOWN_TEXT for each value, the first branch of each condition, and each loop once
-    partial: bool  # whole lines may be there, or not, that this text does not show
+    partial: bool  # it has a gap, or another branch
 
 
 def render(source: Source, go_only: bool = False) -> Rendered:
-    text = source.text
-    found = list(re.finditer(_GO if go_only else _ANY, text))
-    if not found:
-        return Rendered(source, False)
-    shell_variables = set(re.findall(r"(?m)(?:^[ \t]*|export )(\w+)=", text))
+    found = list(_placeholders(source.text, go_only))
     builder, branches = Builder(), _Branches()
     position, partial = 0, False
     for match in found:
-        start, end = match.span()
-        if match[0].startswith("${") and match[0][2:-1] in shell_variables and not _assigns_itself(match):
-            continue
         directive, line = re.match(_DIRECTIVE, match[0]), _line_of(match)
+        start, end = line if directive and line else match.span()
         if branches.is_taken:
-            builder.copy(source.span(position, max(position, line[0] if line else start)))
-            if match[0] in ("$$", "%%"):
-                builder.add(match[0][0], source.span(start, end), read_only)
-            elif not directive and not line:
-                builder.add(UNKNOWN_TEXT, source.span(start, end), read_only)
+            builder.copy(source.span(position, max(position, start)))
+            text = match[0][0] if match[0] in ("$$", "%%") else GAP if line else UNKNOWN_TEXT
+            if not directive:
+                builder.add(text, source.span(start, end), read_only)
         if directive:
             branches.follow(directive[1])
-        position, partial = line[1] if line else end, partial or bool(directive or line)
+        position, partial = end, partial or not branches.is_taken or bool(line and not directive)
     builder.copy(source.span(position))
-    return Rendered(builder.build(), partial)
+    return Rendered(builder.build() if found else source, partial)
+
+
+def _placeholders(text: str, go_only: bool) -> Iterator[re.Match[str]]:
+    """Not the script's own variables, nor the line with which a k3s template that it writes begins."""
+    found = list(re.finditer(_GO if go_only else _ANY, text))
+    variables = {f"${{{name}}}" for name in re.findall(r"(?m)(?:^[ \t]*|export )(\w+)=", text if found else "")}
+    for match in found:
+        if go_only or ('"base"' not in match[0] and (match[0] not in variables or _assigns_itself(match))):
+            yield match
 
 
 def quote_unknown(source: Source) -> Source:

@@ -56,6 +56,13 @@ def test_a_removed_flag_in_kubelet_arg(lay, name):
     assert node.read(path) == before
 
 
+def test_kubelet_args_that_add_to_the_agents_own_or_have_no_value(lay):
+    node = lay("k3s")
+    node.append("/etc/rancher/k3s/config.yaml", "- feature-gates+=A=true\n- serialize-image-pulls\n")
+    assert not node.check().loud
+    assert node.show("kubelet")["settings"]["serializeImagePulls"]["value"] is True
+
+
 def test_k3s_with_another_runtime_has_no_containerd_of_its_own(lay):
     node = lay("k3s")
     node.append("/etc/rancher/k3s/config.yaml", "container-runtime-endpoint: unix:///run/crio/crio.sock\n")

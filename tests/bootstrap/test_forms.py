@@ -138,6 +138,28 @@ def test_a_placeholder_is_unknown_and_hides_no_other_fault(launch):
     assert node.check().loud.rules == {"kubelet-unknown-flag"}
 
 
+def test_a_gap_in_a_script_hides_no_fault_elsewhere(launch):
+    text = multipart(script("${more}"), node_config(cluster="cluster: {name: a}\n"))
+    assert launch(text).check().loud.rules == {"nodeconfig-cluster-incomplete"}
+    assert launch(text.replace("--B--", "")).check().loud.rules == {"user-data-mime"}
+    assert not launch(text.replace("--B--", "${last_parts}")).check().loud
+    assert not launch(text.replace("{name: a}", "\n    name: a\n    ${more}")).check().loud
+
+
+@pytest.mark.parametrize(
+    ("spec", "rule"),
+    [
+        ('kubelet:\n  config: {maxPods: "20"}\n', "kubelet-wrong-type"),
+        ("kubelet:\n  config: {maxPod: 20}\n", "kubelet-ignored-field"),
+        ("kubelet:\n  config: {evictionSoft: {memory.available: 5%}}\n", "kubelet-invalid-eviction"),
+        ("kubelet:\n  flags: [--node-labels=node-role.kubernetes.io/a=b]\n", "kubelet-invalid-label"),
+        (toml(f'[{OLD}.containerd]\ndefault_runtime_name = "crun"'), "containerd-default-runtime"),
+    ],
+)
+def test_with_no_version_what_holds_for_all_is_found(launch, spec, rule):
+    assert launch(node_config(spec), versions=()).check().loud.rules == {rule}
+
+
 def test_in_cloud_inits_copy_a_placeholder_is_what_the_node_got(al2023):
     al2023.write(COPY, node_config(cluster=CLUSTER.replace("10.100.0.0/16", "${cidr}")))
     assert "${cidr}" in al2023.check().one("nodeconfig-invalid")["message"]

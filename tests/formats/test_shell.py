@@ -23,6 +23,7 @@ def summary(found):
 
 
 WRITERS = [
+    'case a in\n b|\\\n c) true;;\nesac; X="${X:-{\\}}"; echo on > OUT',
     'cat > OUT <<EOF\na = "b"\n\\$x \\\\ \\n\nEOF\n',
     "cat <<'EOF' >OUT\n$(id) \\$\nEOF\n",
     "cat <<-EOF | tee OUT >/dev/null\n\tone\n\t\ttwo\n\tEOF\n",

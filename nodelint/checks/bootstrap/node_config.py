@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from nodelint.checks.rule import rule
 from nodelint.core.edits import MakeFolder
 from nodelint.core.findings import Finding, Fix, Severity
-from nodelint.formats import yaml_edit
 from nodelint.formats.decode import UnknownKey
 from nodelint.models.bootstrap.node_config import NodeConfig, meant
 from nodelint.models.bootstrap.nodeadm import DROP_IN_FOLDER, SUFFIXES
@@ -125,6 +124,8 @@ def _ignored(key: UnknownKey) -> str:
 
 
 def _renaming(*keys: UnknownKey) -> Fix | None:
+    from nodelint.formats import yaml_edit
+
     renamed = [(key.member, path[-1]) for key in keys if (path := meant(key)) and path[:-1] == key.path]
     title = ", ".join(f"{member.key} to {name}" for member, name in renamed)
     return Fix(f"rename {title}", [edit for pair in renamed for edit in yaml_edit.rename(*pair)]) if renamed else None

@@ -27,7 +27,7 @@ def user_data_mime(node: Node) -> Iterator[Finding]:
             message = "a MIME part follows the closing boundary of the user data, so it is ignored"
             hint = "only the last boundary line ends in two dashes"
             yield Finding(message, "closing boundary", data.left_over, hint=hint, severity=Severity.WARNING)
-        if data.fault is None or data.partial:
+        if data.fault is None or not data.has_certain_fault:
             continue
         reader = "Karpenter" if data.family else "nodeadm" if nodeadm else None
         if reader:

@@ -10,7 +10,6 @@ from nodelint.core import limits
 from nodelint.core.items import Item, ParseError
 from nodelint.core.layers import Builder
 from nodelint.core.source import Source, Span
-from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.formats import shell, wrapping, yaml
 from nodelint.formats.shell import Command
 from nodelint.formats.shell_effects import Effect, effects
@@ -158,7 +157,7 @@ def _content(entry: Item) -> Source | None:
     if content is None or content.kind != "string":
         return None if content or entry.get("source") else Source("")
     if not re.search(r"64|gz", encoding):
-        return None if content.scalar.strip() == UNKNOWN_TEXT else content.text
+        return content.text
     decoded = wrapping.from_base64(content.text)
     try:
         return wrapping.from_gzip(decoded) if decoded else None

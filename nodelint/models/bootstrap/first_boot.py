@@ -102,7 +102,9 @@ class FirstBoot:
         is_anew = effect.kind == "write" and not effect.origin
         self._layers[path] = 0 if is_anew else self._layers.get(effect.origin or path, 0) + 1
         content = self._content(effect, path) if effect.command.certain and self._layers[path] < _MOST_LAYERS else None
-        if content is None or any(line.strip() == UNKNOWN_TEXT for line in content.text.splitlines()):
+        if content is None or any(
+            line.strip() in (UNKNOWN_TEXT, placeholders.GAP) for line in content.text.splitlines()
+        ):
             self.uncertain[self.tree.resolve(path)] = effect.command.span
         else:
             self.write(path, content)

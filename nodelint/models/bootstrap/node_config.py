@@ -8,13 +8,13 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from nodelint.core.data import table
-from nodelint.core.edits import Edit
+from nodelint.core.edits import Edit, Splice
 from nodelint.core.items import Item, ParseError
 from nodelint.core.names import nearest, squash
 from nodelint.core.source import Source, Span
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.core.values import spell
-from nodelint.formats import placeholders, wrapping, yaml, yaml_edit
+from nodelint.formats import placeholders, wrapping, yaml
 from nodelint.formats.decode import Decoder, RepeatedKey, UnknownKey, describe
 from nodelint.models.bootstrap.user_data import UserData, first_line
 
@@ -57,6 +57,12 @@ class NodeConfig:
     @property
     def is_in_broken_mime(self) -> bool:
         return self.data is not None and self.data.fault is not None
+
+    @property
+    def toml_gap(self) -> Span | None:
+        """A placeholder that may become any lines of TOML."""
+        item = self.spec.get("containerd", "config")
+        return item.span if item and placeholders.GAP in str(item.scalar) else None
 
     def refuse_syntax(self, subject: str, what: str, error: ParseError) -> None:
         if self.data and self.data.may_render_away(error.span):
@@ -102,11 +108,11 @@ class NodeConfig:
         for field, wanted in (("apiVersion", facts()["apiVersion"]), ("kind", KIND)):
             item = given.get(field.lower())
             if item is None or item.kind == "null":
-                if not (self.data and self.data.partial):
+                if placeholders.GAP not in self.source.text:
                     yield Problem(field, f"it has no {field}; that must be {wanted}", first_line(self.source))
                 return
             if item.kind == "string" and item.scalar != wanted and UNKNOWN_TEXT not in item.scalar:
-                repair, title = yaml_edit.replace(item, wanted), f"set {field} to {wanted}"
+                repair, title = [Splice(item.text.span(), wanted)], f"set {field} to {wanted}"
                 yield Problem(field, f"its {field} is {item.scalar}, and not {wanted}", item.span, repair, title)
 
     def _value_problems(self) -> Iterator[Problem]:
@@ -117,7 +123,7 @@ class NodeConfig:
 
     def _read_toml(self) -> None:
         item = self.spec.get("containerd", "config")
-        if item is None or not item.scalar or item.scalar.strip() == UNKNOWN_TEXT:
+        if item is None or not item.scalar or item.scalar.strip() in (UNKNOWN_TEXT, placeholders.GAP):
             return
         from nodelint.formats import toml
 
@@ -153,6 +159,8 @@ def of_spec(spec: Item, is_karpenters: bool) -> NodeConfig:
 
 def document(spec: dict[str, Any]) -> str:
     """A NodeConfig, for a new file or a snippet."""
+    from nodelint.formats import yaml_edit
+
     return yaml_edit.dump({"apiVersion": facts()["apiVersion"], "kind": KIND, "spec": spec})
 
 

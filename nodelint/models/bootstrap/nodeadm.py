@@ -167,7 +167,7 @@ class Nodeadm:
     @cached_property
     def is_judged(self) -> bool:
         """Whether the config phase rests on the user data, and all of that was understood."""
-        is_clear = not any(data.partial or data.fault for data in self.user_data)
+        is_clear = all(data.is_all_there for data in self.user_data)
         is_decoded = not any(config.problems or config.unread for config in self.own_configs)
         boots = any(map(self.node.systemd.has_job, self.node.distribution.writer_units))
         return bool(self.user_data) and is_clear and is_decoded and boots and self.first_sources == [_USER_DATA]

@@ -22,14 +22,15 @@ ARGUMENTS = "NODEADM_KUBELET_ARGS="
 
 
 def files_of(nodeadm: Nodeadm) -> dict[str, Entry | None]:
-    given = _mapping(nodeadm.spec.get("kubelet", "config"))
-    header = Item.of({name: facts()["kubelet"]["config"][name] for name in ("apiVersion", "kind")})
+    own, given = own_kubelet_config(nodeadm), _mapping(nodeadm.spec.get("kubelet", "config"))
+    header = Item.of({name: own.value(name) for name in ("apiVersion", "kind")})
+    has_drop_in = bool(given.members) and nodeadm.node.release("kubelet").within(facts()["kubelet"]["gets_drop_in"])
     contents = {
         CONTAINERD_CONFIG: as_toml(containerd_config(nodeadm)),
         RUNTIME_SPEC: as_json(runtime_spec(nodeadm)),
-        KUBELET_CONFIG: as_json(own_kubelet_config(nodeadm)),
-        KUBELET_ENVIRONMENT: _environment(nodeadm, has_drop_in=bool(given.members)),
-        **({f"{KUBELET_DROP_INS}/40-nodeadm.conf": as_json(merge(header, given))} if given.members else {}),
+        KUBELET_CONFIG: as_json(own if has_drop_in else merge(own, given)),
+        KUBELET_ENVIRONMENT: _environment(nodeadm, has_drop_in),
+        **({f"{KUBELET_DROP_INS}/40-nodeadm.conf": as_json(merge(header, given))} if has_drop_in else {}),
         **{path: _variables(path, variables) for path, variables in nodeadm.environment_files.items()},
     }
     stale = dict.fromkeys(nodeadm.tree.glob(f"{KUBELET_DROP_INS}/[04]0-nodeadm.conf"))
@@ -61,10 +62,13 @@ def _mapping(item: Item | None) -> Item:
 
 def _environment(nodeadm: Nodeadm, has_drop_in: bool) -> Source:
     """The flags are joined by blanks and not quoted, so one with a blank in it falls apart."""
-    kubelet, builder = facts()["kubelet"], Builder()
-    if has_drop_in and nodeadm.node.release("kubelet").within(kubelet["needs_drop_in_switch"]):
+    kubelet, release, builder = facts()["kubelet"], nodeadm.node.release("kubelet"), Builder()
+    older = [flag for when, flags in kubelet["flags_by_version"].items() if release.within(when) for flag in flags]
+    if has_drop_in and release.within(kubelet["needs_drop_in_switch"]):
         builder.add("KUBELET_CONFIG_DROPIN_DIR_ALPHA=on\n")
-    builder.add(ARGUMENTS + " ".join([*kubelet["flags"], *([f"--config-dir={KUBELET_DROP_INS}"] * has_drop_in)]))
+    builder.add(
+        ARGUMENTS + " ".join([*kubelet["flags"], *older, *([f"--config-dir={KUBELET_DROP_INS}"] * has_drop_in)])
+    )
     for flag in nodeadm.flags:
         builder.add(" ")
         builder.copy(flag.text.span(), read_only)

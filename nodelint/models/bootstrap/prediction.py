@@ -52,7 +52,7 @@ class Prediction:
         boot = run.get(self.node.distribution.bootstrapper, self._with_scripts)(self._start())
         for path, where in boot.uncertain.items():
             if any(word in path for word in ("containerd", "kube", "/eks/", "/systemd/", "/cni/", "/rancher/")):
-                self.node.skip(path, f"{where.locate()} changes it in a way that only the running script will know")
+                self.node.skip(path, f"{where.locate()} changes it in a way that cannot be known before the boot")
         return boot
 
     def at_its_cause(self, finding: Finding) -> Finding | None:
@@ -89,13 +89,15 @@ class Prediction:
         return boot
 
     def _with_nodeadm(self, boot: FirstBoot) -> FirstBoot:
-        from nodelint.models.bootstrap.nodeadm_files import files_of
+        from nodelint.models.bootstrap.nodeadm_files import CONTAINERD_CONFIG, files_of
 
         files = files_of(self.nodeadm)
         boot.lay(files)
         self._with_scripts(boot)
         if self.nodeadm.drop_ins:
             boot.lay(files)
+        if gap := next((text for config in self.nodeadm.configs if (text := config.toml_gap)), None):
+            boot.uncertain[CONTAINERD_CONFIG] = gap
         return boot
 
     def _with_bootstrap_sh(self, boot: FirstBoot) -> FirstBoot:

@@ -28,9 +28,16 @@ class _KubeletArg(Word):
 
     def __init__(self, written: Word) -> None:
         builder = Builder()
-        if not written.text.startswith("--"):
-            builder.add("--", written.span.sub(0, len(written.text) - len(written.text.lstrip("-"))), lambda _: "")
-        builder.copy(written.span if written.text.startswith("--") else written.span.sub(written.text[:1] == "-"))
+        name, equals, _ = written.text.partition("=")
+        if not name.startswith("--"):
+            builder.add("--", written.span.before, lambda text: text.removeprefix("--"))
+        # With += and -= the value joins one of the agent's own.
+        if name.endswith(("+", "-")):
+            builder.copy(written.span.sub(0, len(name.rstrip("+-"))))
+            builder.add(f"={UNKNOWN_TEXT}")
+        else:
+            builder.copy(written.span)
+            builder.add("" if equals else "=true")
         super().__init__(builder.build().span(), written.token, written.known)
         self._written = written
 

@@ -14,6 +14,7 @@ from nodelint.core.layers import excerpt
 from nodelint.core.source import File, Source, Span
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.formats import mime, placeholders, wrapping, yaml
+from nodelint.formats.placeholders import GAP
 
 if TYPE_CHECKING:
     from nodelint.models.bootstrap.cloud_init import CloudInit
@@ -80,7 +81,6 @@ class UserData:
         self.fault: mime.Fault | None = None  # the first thing that Go refuses in the wrapping
         self.is_multipart = False
         self.left_over: Span | None = None  # a part after the closing boundary
-        self.partial = False  # a template that may yield further lines
         self.family = ""  # the distribution that Karpenter launches it on
         self.karpenter_spec: Item | None = None  # the NodeConfig that Karpenter adds
         self.skipped: list[Skipped] = []
@@ -107,6 +107,19 @@ class UserData:
         return any(part.kind != "node-config" for part in self.parts)
 
     @property
+    def has_certain_fault(self) -> bool:
+        """One that no placeholder can be the cause of."""
+        return self.fault is not None and GAP not in self.fault.span.lines().text
+
+    @property
+    def is_all_there(self) -> bool:
+        """Whether every NodeConfig that it will hold can be seen."""
+        texts = (
+            [part.body for part in self.parts if part.kind in ("node-config", "other")] if self.parts else [self.text]
+        )
+        return self.fault is None and not any(GAP in text.text for text in texts)
+
+    @property
     def is_lost_on_cloud_init(self) -> bool:
         """Of a broken multipart: whether Python's email package finds no part in it either."""
         return not self.parts or bool(re.match(r"\s|#", self.text.text))
@@ -114,13 +127,13 @@ class UserData:
     @property
     def lacks_mime_version(self) -> bool:
         """Karpenter writes the headers anew."""
-        is_judged = self.is_multipart and not self.fault and not self.family and not self.partial
+        is_judged = self.is_multipart and not self.fault and not self.family
         return is_judged and "mime-version:" not in self.text.text[:4096].lower()
 
     @property
     def scripts_without_interpreter(self) -> list[Part]:
         scripts = (part for part in self.parts if part.kind.endswith("script") and part.body.text.strip())
-        return [part for part in scripts if not self.partial and not part.body.text.startswith(("#!", "## template"))]
+        return [part for part in scripts if not part.body.text.startswith(("#!", "## template", GAP))]
 
     def swallowed_line(self, body: Source) -> Span | None:
         """The first line of a NodeConfig that was read as a header of its part."""
@@ -138,14 +151,13 @@ class UserData:
 
     def may_render_away(self, error: Span) -> bool:
         """Whether a syntax error may come from a placeholder, and be gone once that is filled in."""
-        return self.partial or UNKNOWN_TEXT in error.lines().text
+        return GAP in error.source.text or UNKNOWN_TEXT in error.lines().text
 
     def rendered(self, source: Source) -> Source:
         if self.is_copy and not re.search(r"(?im)^## *template: *jinja", source.text):
             return source
         text, partial = placeholders.render(source)
-        if partial and not self.partial:
-            self.partial = True
+        if partial:
             self.skipped.append(
                 Skipped(self.file.name, "a template: lines that only rendering will add are not checked")
             )
