@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from difflib import unified_diff
 
 from nodelint.core import limits
+from nodelint.core.items import ParseError
 from nodelint.core.masking import mask, secrets_in
-from nodelint.core.source import File
+from nodelint.core.source import File, Source
+from nodelint.formats.wrapping import unwrap
 from nodelint.host.disk import Entry
 from nodelint.host.tree import Changes, Tree
 from nodelint.reports.terminal import Paint, printable
@@ -26,12 +29,16 @@ def _file_lines(tree: Tree, path: str, after: Entry | None, paint: Paint) -> Ite
     name = printable(next((file.name for file in (old, new) if file), tree.display(path)), ascii_only=False)
     if remark := _remark(before, after, old, new):
         yield paint("bold", f"# {name}: {remark}") + "\n"
-    if any(file and "\0" in file.text for file in (old, new)):
+    (old_text, new_text), is_decoded = _readable(old, new)
+    if is_decoded:
+        yield paint("bold", f"# {name}: shown decoded; the file keeps its encoding") + "\n"
+    if "\0" in old_text + new_text:
+        yield paint("bold", f"# {name}: binary content changes") + "\n"
         return
-    hunks = list(unified_diff(_lines(old), _lines(new)))[2:]
+    hunks = list(unified_diff(_lines(old_text), _lines(new_text)))[2:]
     if hunks:
         yield paint("bold", f"--- {name if old else '/dev/null'}\n+++ {name if new else '/dev/null'}") + "\n"
-    secrets = secrets_in("".join([*_lines(old), "\n", *_lines(new)])) if hunks else []
+    secrets = secrets_in(f"{old_text}\n{new_text}") if hunks else []
     for line in hunks:
         text = line.removesuffix("\n").removesuffix("\r")
         # `patch` needs the carriage returns; a terminal must not get them.
@@ -50,14 +57,35 @@ def _remark(before: Entry | None, after: Entry | None, old: File | None, new: Fi
         return f"a link to {printable(after.target)}" if after.kind == "link" else "a new folder"
     if old and new and old.mark != new.mark:
         return f"now {new.encoding.upper()} {'with a' if new.mark else 'without a'} byte order mark"
-    return "binary content changes" if new and "\0" in new.text else ""
+    return ""
 
 
-def _lines(file: File | None) -> list[str]:
-    text = file.text if file else ""
-    if text.startswith(("Windows Registry Editor", "REGEDIT4")):
+def _readable(old: File | None, new: File | None) -> tuple[list[str], bool]:
+    """Both texts, and whether they were decoded. Hex or base64 would hide the change, and a password from the mask."""
+    plain = [file.text if file else "" for file in (old, new)]
+    if any(text.startswith(("Windows Registry Editor", "REGEDIT4")) for text in plain):
         from nodelint.formats import reg
 
-        text = reg.readable(text)  # Hex would hide the change from a person, and a password from the mask.
+        texts = [reg.readable(text) for text in plain]
+    else:
+        texts = [_unwrapped(text, other) for text, other in (plain, plain[::-1])]
+    return texts, texts != plain
+
+
+def _unwrapped(text: str, other: str) -> str:
+    """A file that is base64 or gzip as a whole; else with each run of base64 decoded that `other` does not share."""
+
+    def decoded(written: str) -> str:
+        try:
+            inner = unwrap(Source(written)).text if other and written not in other else written
+        except ParseError:
+            return written
+        return inner if "\n" in inner and "\0" not in inner else written
+
+    whole = decoded(text)
+    return whole if whole != text else re.sub(r"[A-Za-z0-9+/]{120,}=*", lambda run: decoded(run[0]), text)
+
+
+def _lines(text: str) -> list[str]:
     *ended, last = text.split("\n")
     return [f"{line}\n" for line in ended] + [last] * bool(last)

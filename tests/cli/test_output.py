@@ -1,5 +1,7 @@
 """What reaches the user: excerpts and diffs, but no secret and no control character."""
 
+import base64
+import gzip
 import os
 import pty
 import re
@@ -115,3 +117,19 @@ def test_control_characters_of_a_node_reach_no_output(mismatched):
 def test_metrics_are_on_loopback_unless_told_otherwise(kubeadm, words, address):
     kubeadm.assert_fixes("containerd-metrics-off", *words, safe=False)
     assert f'address = "{address}"' in kubeadm.read(CONFIG)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        base64.encodebytes,
+        gzip.compress,
+        lambda data: b'{"LaunchTemplateData": {"UserData": "%s"}}' % base64.b64encode(gzip.compress(data)),
+    ],
+    ids=["base64", "gzip", "launch template"],
+)
+def test_the_diff_of_wrapped_user_data_can_be_read(lay, wrap):
+    node = lay("systemd/ok-nodeconfig-split-over-parts")
+    node.replace("/user-data", "--node-labels=team=data", "-max-pods=5")
+    node.write("/user-data", wrap(node.read("/user-data").encode()))
+    assert "-    - -max-pods=5\n+    - --max-pods=5\n" in node.run("fix", kubelet="1.33", containerd="2.1").out
