@@ -1,0 +1,71 @@
+"""The manual's commands run, its output is real, and its links lead somewhere."""
+
+import glob
+import gzip
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support import cases
+from tests.support.nodes import nodelint
+
+PROJECT = Path(__file__).parents[1]
+PAGES = {path: path.read_text(encoding="utf-8") for path in [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]}
+COMMANDS = sorted(
+    {
+        command[1].strip()
+        for text in PAGES.values()
+        for block in re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
+        for command in re.finditer(r"(?m)(?:^|sudo |\| |-- |/bin/)nodelint ([a-z][^#>\n]*)", block)
+    }
+)
+USER_DATA = cases.layers("systemd/ok-nodeconfig-split-over-parts")[-1]["files"]["/user-data"]
+POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: web}\nspec: {containers: [{name: web, image: web}]}\n"
+LOG = b"Pod sandbox changed, it will be killed and re-created.\n"
+
+
+@pytest.fixture
+def workplace(tmp_path, monkeypatch):
+    """A folder with the example as `node`, and a file for each name that the manual uses."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(PROJECT / "examples/founding-incident", "node", symlinks=True)
+    files = dict.fromkeys(["user-data", "user-data.txt", "pools/a/user-data"], USER_DATA.encode())
+    files |= dict.fromkeys(["deploy/web.yaml", "runtimeclasses.yaml"], POD.encode())
+    files |= {"kubelet.log.gz": gzip.compress(LOG)}
+    files |= {"reports/a.json": nodelint("check", "--root=node", "--format=json").out.encode()}
+    for name, content in files.items():
+        cases.clear(tmp_path, name).write_bytes(content)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_command_of_the_manual_runs(workplace, command):
+    words = [name for word in shlex.split(command) for name in sorted(glob.glob(word)) or [word]]
+    # Never on this machine: the example stands in for it, and tests/vm has the restarts.
+    words = [word for word in words if word not in ("--restart", "--restart-no-block")]
+    words += ["--root=node"] * (words[0] not in ("compare", "generate", "rules", "explain"))
+    if words == ["diagnose", "--root=node"]:
+        words.insert(1, "-")
+    if words[0] == "install-units":
+        cases.add_program(Path("node"), "/usr/local/bin/nodelint")
+    if words[0] == "undo":
+        nodelint("fix", "--apply", "--root=node")
+    run = nodelint(*words, stdin=LOG if words[0] == "diagnose" else POD.encode())
+    assert run.status in (0, 1), run.err
+
+
+def test_the_readme_shows_real_output(workplace):
+    command, output = re.search(r"```console\n\$ nodelint (.*?)\n(.*?)```", PAGES[PROJECT / "README.md"], re.S).groups()
+    assert nodelint(*command.split()).out == output
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", PAGES[page])
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES if f"docs/{page.name}" not in PAGES[PROJECT / "README.md"]] == ["README.md"]
