@@ -114,7 +114,8 @@ class Analysis:
             f"the version of {program}",
             f"unknown, so only what holds for every version is reported; give --{program}-version",
         )
-        every = guesses(program)
+        shipped = dict(self.node.distribution.versions).get(program)
+        every = [one for one in guesses(program) if not shipped or one.within(shipped)]
         return [one for one in every if _starts(self.node.assuming({program: one}), program) is not False] or every
 
 

@@ -160,6 +160,12 @@ def test_with_no_version_what_holds_for_all_is_found(launch, spec, rule):
     assert launch(node_config(spec), versions=()).check().loud.rules == {rule}
 
 
+def test_before_kubelet_1_29_the_config_has_no_drop_in(launch):
+    node = launch(node_config("kubelet:\n  config: {maxPods: 20}\n"), versions=("1.7.27", "1.28.5"))
+    assert node.show("kubelet")["settings"]["maxPods"]["value"] == 20
+    assert not node.check().loud
+
+
 def test_in_cloud_inits_copy_a_placeholder_is_what_the_node_got(al2023):
     al2023.write(COPY, node_config(cluster=CLUSTER.replace("10.100.0.0/16", "${cidr}")))
     assert "${cidr}" in al2023.check().one("nodeconfig-invalid")["message"]

@@ -64,8 +64,6 @@ class Prediction:
             given_names = {file.name for file in self.node.inputs(*{one.kind for one in self.node.options.inputs})}
             if not any(place.path in given_names for place, _ in finding.places):
                 return None
-        # spec.kubelet.config goes into one file or the other by version, and a finding's identity must not.
-        finding = finding._replace(subject=finding.subject.replace("config.json.d/40-nodeadm.conf", "config.json"))
         names = {data.file.name for data in self.bootstrap.user_data}
         places = [(finding.at, finding.label), *finding.related]
         places += [
