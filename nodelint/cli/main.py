@@ -8,6 +8,8 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 from nodelint import __version__
 from nodelint.core.errors import NodelintError
@@ -28,19 +30,24 @@ COMMANDS = {
 CANNOT_RUN = 2
 
 
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # With no width, each option that is added asks the terminal for one, through shutil and its compressors.
+        super().__init__(allow_abbrev=False, formatter_class=partial(argparse.HelpFormatter, width=100), **options)
+
+
 def build_parser(only: str | None = None) -> argparse.ArgumentParser:
-    """With the options of every command, or of `only` that one."""
-    parser = argparse.ArgumentParser(
+    """With every command, or, since that is quicker, with `only` one."""
+    parser = _Parser(
         prog="nodelint",
         description="Lints and fixes the bootstrap configuration of Kubernetes nodes.",
         epilog="Exit status: 0 clean, 1 findings, 2 nodelint could not do its job.",
-        allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"nodelint {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if only in (None, name):
+            command = commands.add_parser(name, help=summary, description=summary)
             module = importlib.import_module(f"nodelint.cli.{name.replace('-', '_')}")
             module.configure(command)
             command.set_defaults(run=module.run)
@@ -71,7 +78,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
-    parser = build_parser(only=words[0] if words else "")
+    parser = build_parser(only=words[0] if words and words[0] in COMMANDS else None)
     arguments, rest = parser.parse_known_args(words)
     # argparse takes FILEs from one stretch of the line only.
     if rest and (not hasattr(arguments, "files") or any(word.startswith("-") and word != "-" for word in rest)):

@@ -75,6 +75,8 @@ def _information(stream: BinaryIO) -> str:
 
 def _version(stream: BinaryIO, marks: _Marks) -> str | None:
     information, sections = _information(stream), _sections(stream)
+    if not information:
+        return None
     for pattern in marks.stated:
         if stated := re.search(pattern, information):
             return stated[1]
