@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import pkgutil
 import sys
 
 from nodelint.checks.rule import all_rules
 from nodelint.cli.main import build_parser
+from nodelint.core.data import shipped
 from nodelint.reports import manpage
 
 _SHELLS = ("bash", "zsh", "fish", "powershell")
@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.what in _SCHEMAS:
-        sys.stdout.write((pkgutil.get_data("nodelint.rules", _SCHEMAS[arguments.what]) or b"").decode())
+        sys.stdout.write(shipped("rules", _SCHEMAS[arguments.what]).decode())
         return 0
     parser = build_parser()
     (commands,) = (action.choices for action in parser._actions if isinstance(action, argparse._SubParsersAction))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import os
-import pkgutil
 import re
 import sys
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from collections.abc import Sequence
 from nodelint.checks.run import Analysis
 from nodelint.cli import target
 from nodelint.cli.undo import report_recovery
+from nodelint.core.data import shipped
 from nodelint.core.edits import Edit, WriteFile
 from nodelint.core.errors import NodelintError, Unwritable
 from nodelint.core.findings import Finding, Fix
@@ -94,11 +94,11 @@ def _plan(node: Node, sets: Sequence[Sequence[str]], program: str) -> tuple[list
 
 
 def _unit_file(node: Node, name: str, program: str) -> list[Edit]:
-    path, shipped = f"{FOLDER}/{name}", pkgutil.get_data("nodelint.systemd", name) or b""
-    data = shipped.replace(_USUAL_PROGRAM.encode(), program.encode())
+    path, original = f"{FOLDER}/{name}", shipped("systemd", name)
+    data = original.replace(_USUAL_PROGRAM.encode(), program.encode())
     if node.base.link_target(path) == "/dev/null":
         raise NodelintError(f"{name} is masked", "unmask it, or leave it out with --only")
     old = node.base.read(path)
-    if old and not old.data.startswith(shipped.partition(b"\n")[0]):
+    if old and not old.data.startswith(original.partition(b"\n")[0]):
         raise NodelintError(f"{path} is not nodelint's own file", "move it away first")
     return [] if old and old.data == data else [WriteFile(path, data)]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pkgutil
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ from jsonschema import Draft7Validator, FormatChecker, ValidationError
 from jsonschema.exceptions import best_match
 
 from nodelint.checks.rule import all_rules
-from nodelint.core.data import table
+from nodelint.core.data import shipped, table
 from nodelint.core.errors import NodelintError
 from nodelint.core.findings import Severity
 from nodelint.core.items import Item, ParseError
@@ -93,7 +92,7 @@ def _policy_file(name: Item, read_beside: Callable[[str], File]) -> File:
     if name.scalar not in PACKS:
         raise _unknown(name.span, "policy pack", name.scalar, PACKS, "the name of a file of your own ends in .toml")
     path = f"policies/{name.scalar}.toml"
-    return File(f"nodelint/rules/{path}", pkgutil.get_data("nodelint.rules", path) or b"")
+    return File(f"nodelint/rules/{path}", shipped("rules", path))
 
 
 def _policies(entries: Sequence[Item]) -> list[Policy]:
