@@ -10,7 +10,7 @@ from tests.support.nodes import nodelint
 FOLDER = "/etc/systemd/system"
 BOOT_UNIT = f"{FOLDER}/nodelint-fix.service"
 NODES = [name for name in cases.all_cases() if name.startswith(("nodes/", "images/kubeadm-image"))]
-WITHOUT_SYSTEMD = ["nodes/talos", "nodes/windows-nssm", "nodes/windows-service"]
+WITHOUT_SYSTEMD = [name for name in NODES if name.startswith(("nodes/talos", "nodes/windows"))]
 
 
 def command_of(node, unit):
