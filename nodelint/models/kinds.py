@@ -6,21 +6,23 @@ import posixpath
 import re
 
 from nodelint.core import limits
-from nodelint.core.items import ParseError
 from nodelint.core.source import File, Source
 
 USER_DATA_KINDS = ("user-data", "karpenter", "node-config")
 WINDOWS_KINDS = ("registry", "powershell")
 
 _LEAD = r"^[ \t]{0,80}"
+# Tags such as <persist> may come first. The other form is EC2Launch's YAML.
+_WINDOWS_USER_DATA = r"(?i)\A\s*(?:<\w+>[^<>]{0,200}</\w+>\s*){0,5}<powershell>|^ {0,4}- task: executeScript\b"
 # Patterns and not parsers, since a file that does not parse must be recognised too. The first match wins.
 _KINDS = (
     ("registry", r"\A(?:Windows Registry Editor|REGEDIT4|regf)"),
     ("manifest", r"\A\W{0,20}apiVersion\W{1,6}v1\W{1,20}items\"?:"),  # kubectl writes a list's kind last
-    ("powershell", r"\A\s*<powershell>|\A#!.*\bpwsh\b"),
+    ("powershell", r"\A#!.*\bpwsh\b"),
     ("karpenter", r"\A(?!#!)[\s\S]*\bkind\W+EC2NodeClass\b"),
     ("user-data", r"(?i)\A\s*(?:content-type:|#!|#cloud-|## *template:|#include|\x1f\udc8b)|\"userdata\"\s*:"),
     ("user-data", r"\A\s*[A-Za-z0-9+/][A-Za-z0-9+/\r\n]{15,}(?:=[=\s]*)?\Z"),
+    ("user-data", _WINDOWS_USER_DATA),
     # These embed pieces of the kinds below, which mean something else there.
     (None, r"^apiVersion:\W*(?:kubeadm\.k8s\.io|kind\.x-k8s\.io|eksctl\.io)/"),
     (
@@ -43,6 +45,7 @@ _KINDS = (
     ("manifest", r"\"apiVersion\"\s*:\s*\"(?:v1|apps/v1|batch/v1|node\.k8s\.io/v1)\"|^metadata:"),
     ("kubelet-config", rf"kubelet\.config\.k8s\.io/v1beta1|{_LEAD}\"?(?:cgroupDriver|clusterDNS|maxPods)\"?\s*:"),
     ("powershell", rf"(?i){_LEAD}\$[\w:]+\s*\+?=|\bsc(?:\.exe)? +create\b|\bnew-service\b|\bnssm\b|kubelet\.exe"),
+    ("powershell", rf"{_LEAD}<powershell>|Start-EKSBootstrap\.ps1"),
     ("user-data", r"/etc/eks/bootstrap\.sh|^(?:runcmd|write_files|bootcmd):"),
 )
 _SUFFIXES = dict.fromkeys((".ps1", ".psm1", ".cmd", ".bat"), "powershell")
@@ -50,7 +53,7 @@ _SUFFIXES = dict.fromkeys((".ps1", ".psm1", ".cmd", ".bat"), "powershell")
 
 def kind_of(file: File) -> str | None:
     kind = _SUFFIXES.get(posixpath.splitext(file.name)[1].lower()) or _kind_by_content(file)
-    return "powershell" if kind == "user-data" and _wraps_powershell(file) else kind
+    return "powershell" if kind == "user-data" and _is_for_windows(file) else kind
 
 
 def size_limit(kind: str | None) -> limits.Limit:
@@ -64,10 +67,7 @@ def _kind_by_content(source: Source) -> str | None:
     return next((kind for kind, pattern in _KINDS if re.search(pattern, text, re.MULTILINE)), None)
 
 
-def _wraps_powershell(file: File) -> bool:
-    from nodelint.formats import wrapping
+def _is_for_windows(file: File) -> bool:
+    from nodelint.formats import windows_user_data
 
-    try:
-        return wrapping.unwrap(file).text.lstrip().startswith("<powershell>")
-    except ParseError:
-        return False
+    return bool(re.search(_WINDOWS_USER_DATA, windows_user_data.user_data(file)[0].text, re.MULTILINE))

@@ -1,6 +1,7 @@
 """The ways to a daemon's command line, each with a fix made through it."""
 
-import base64
+import re
+import textwrap
 
 import pytest
 
@@ -142,3 +143,54 @@ def test_eks_user_data_in_base64(loose):
 
 def test_a_script_that_starts_no_daemon_is_no_all_clear(loose):
     assert "no start of containerd, kubelet" in loose("other.ps1", "& $somewhere --v=2\n").run("check").out
+
+
+RESERVING = "-KubeletExtraArgs '--system-reserved=memory=1Gi'"
+
+
+def encoded(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+def cloud_formation(text):
+    return "Resources:\n  Nodes:\n    UserData:\n      Fn::Base64: !Sub |\n" + textwrap.indent(text, " " * 8)
+
+
+def ec2_launch(text):
+    script = textwrap.indent(re.sub("</?powershell>\n?", "", text), " " * 6)
+    return f"version: 1.1\ntasks:\n- task: executeScript\n  inputs:\n  - type: powershell\n    content: |\n{script}"
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda text: json.dumps({"LaunchTemplateData": {"UserData": encoded(text)}}),
+        lambda text: json.dumps({"UserData": {"Fn::Base64": text}}),
+        lambda text: f"<persist>true</persist>{text}",
+        lambda text: text.replace("powershell>", "PowerShell>"),
+        lambda text: f'resource "aws_launch_template" "nodes" {{\n  user_data = <<EOT\n{text}\nEOT\n}}\n',
+        cloud_formation,
+        ec2_launch,
+    ],
+)
+def test_windows_user_data_in_each_wrapping(loose, wrap):
+    node = loose("given", wrap(EKS.format(RESERVING)))
+    assert node.check().loud.rules == {"windows-reserved-memory"}
+    node.assert_fixes("windows-reserved-memory", safe=False)
+    assert words(node) == ["--system-reserved=memory=2Gi"]
+
+
+def test_a_launch_template_goes_by_its_first_user_data(loose):
+    linux, windows = {"UserData": encoded("#!/bin/sh\n")}, {"UserData": encoded(EKS.format(RESERVING))}
+    for templates, os in (([linux, windows], "linux"), ([windows, linux], "windows")):
+        report = loose("given", json.dumps({"Versions": templates})).run("check", format="json").json
+        assert report["node"]["os"] == os
+        assert any("only the first UserData" in one["reason"] for one in report["skipped"])
+
+
+def test_the_service_host_of_eks_answers_the_service_manager(native):
+    host = r'"C:\Program Files\Amazon\EKS\EKS-WindowsServiceHost.exe" kubelet "C:\k\kubelet.exe"'
+    change(native, "kubelet", "ImagePath", r"C:\k\kubelet.exe", host)
+    change(native, "kubelet", "ImagePath", f" --windows-service{PRIORITY}", "")
+    assert native.check().loud.rules == {"windows-priority-low"}
+    native.assert_fixes("windows-priority-low")

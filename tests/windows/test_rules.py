@@ -143,6 +143,7 @@ def test_service_switch(native, service, old, new):
 
 def test_service_switch_under_nssm(nssm):
     proxy_flags(nssm, "--windows-service")
+    assert severities(nssm, "windows-service-switch-under-nssm") == ["info"]
     nssm.assert_fixes("windows-service-switch-under-nssm", safe=False)
 
 
@@ -308,3 +309,42 @@ def test_a_backslash_before_a_closing_quote(native):
 def test_a_flag_that_took_the_place_of_an_empty_word_is_not_erased(nssm):
     nssm.replace(START_SCRIPT, """'--resolv-conf=""'""", "'--resolv-conf', ''")
     assert nssm.check().one("windows-resolv-conf")["fix"] is None
+
+
+@pytest.mark.parametrize("given", ["-kubelet-extra-args '--v=2'", "-APIServerEndpoint https://a -B64ClusterCA YQ=="])
+def test_a_linux_name_behind_one_dash(loose, given):
+    node = loose("user-data", EKS.format(given))
+    assert node.check().loud.rules == {"eks-windows-linux-option"}
+    node.assert_fixes("eks-windows-linux-option")
+
+
+def test_nothing_is_demanded_that_the_eks_script_may_add(loose):
+    kubelet = "-KubeletExtraArgs '--system-reserved=memory=2Gi --cgroups-per-qos=false'"
+    for gates, found in (("WinOverlay=true", set()), ("WinDSR=false", {"kube-proxy-gate-off"})):
+        node = loose("user-data", EKS.format(f"{kubelet} -KubeProxyExtraArgs '--enable-dsr --feature-gates={gates}'"))
+        assert node.check(kubelet="1.29").loud.rules == found
+    assert severities(node, "windows-priority-low") == ["info"]
+
+
+def test_an_unset_priority_class_is_a_warning_where_the_whole_line_is_known(native):
+    change(native, "kubelet", "ImagePath", PRIORITY, "")
+    assert severities(native, "windows-priority-low") == ["warning"]
+
+
+def test_a_reservation_in_quotes_is_not_also_too_small(native):
+    change(native, "kubelet", "ImagePath", PRIORITY, f"{PRIORITY} --system-reserved='memory=2Gi'")
+    assert {"kubelet-invalid-reservation"} == native.check().rules & {
+        "kubelet-invalid-reservation",
+        "windows-reserved-memory",
+    }
+
+
+def test_a_path_that_toml_garbles_is_one_finding(native):
+    native.replace(CONTAINERD, r"bin_dir = 'C:\k\cni'", r'bin_dir = "C:\bin\net"')
+    assert [finding["rule"] for finding in native.check().loud] == ["containerd-backslash-escape"]
+
+
+def test_no_safe_fix_drops_flags_that_ran_into_the_endpoint(nssm):
+    nssm.replace(START_SCRIPT, "$joinFlags -split ' '", "$joinFlags")
+    assert nssm.check().loud.rules == {"kubelet-swallowed-flag"}
+    assert nssm.run("fix", format="json").json["diff"] == ""

@@ -81,7 +81,7 @@ def priority_invalid(node: Node) -> Iterator[Finding]:
 
 
 def _reserved(node: Node, resource: str) -> dict[str, Setting] | None:
-    """By field. None if either is unknown, or no quantity."""
+    """By field. None if either is unknown, still in quotes, or no quantity."""
     kubelet, found = node.kubelet, {}
     # The EKS image reserves nothing by itself.
     is_all_there = node.windows.is_from_eks("kubelet") and not kubelet.files
@@ -89,6 +89,8 @@ def _reserved(node: Node, resource: str) -> dict[str, Setting] | None:
         setting = kubelet.setting(field, resource)
         if is_all_there and kubelet.arguments.setting(flag) == Setting():
             setting = Setting()
+        if kubelet.arguments.has_quotes(kubelet.arguments.setting(flag).span):
+            return None
         if not setting.known or (setting.value is not None and quantity(str(setting.value)) is None):
             return None
         found[field] = setting

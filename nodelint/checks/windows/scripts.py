@@ -7,16 +7,9 @@ from collections.abc import Iterator
 from nodelint.checks.rule import rule
 from nodelint.core.edits import Splice
 from nodelint.core.findings import Finding, Fix, Severity
-from nodelint.core.names import squash
 from nodelint.formats.powershell import Refused
 from nodelint.models.node import Node
-from nodelint.models.windows.eks import PARAMETERS
-
-_FOR_LINUX_OPTION = {
-    "b64clusterca": "Base64ClusterCA",
-    "clustername": "EKSClusterName",
-    "serviceipv4cidr": "ServiceCIDR",
-}
+from nodelint.models.windows.eks import parameter_for
 
 
 @rule("powershell-syntax", Severity.ERROR, os="windows", hides=True)
@@ -52,16 +45,15 @@ def linux_option(node: Node) -> Iterator[Finding]:
     """Start-EKSBootstrap.ps1 is given an option of Linux's bootstrap.sh, such as `--kubelet-extra-args`.
 
     To PowerShell a word with two dashes is a plain string. It becomes the value of the next free parameter, and the
-    node does not join.
+    node does not join. With one dash, as in `-B64ClusterCA`, it is a parameter that the script does not have.
 
     Fix safety: safe where the script has a parameter of the same meaning.
 
     Source: https://github.com/awslabs/amazon-eks-ami/issues/348
     """
-    parameters = {squash(name): name for name in PARAMETERS} | _FOR_LINUX_OPTION
     for word in node.windows.eks.linux_options if node.windows.eks else ():
         option, equals, _ = word.text.partition("=")
-        meant = parameters.get(squash(option))
+        meant = parameter_for(option)
         own = f"its parameter is -{meant}" if meant else "its parameters have one dash"
         yield Finding(
             f"Start-EKSBootstrap.ps1 does not take {option}, so the node does not join; {own}",

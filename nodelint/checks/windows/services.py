@@ -2,43 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from nodelint.checks.rule import rule
-from nodelint.core.data import table
-from nodelint.core.edits import Edit, Splice
 from nodelint.core.findings import Finding, Fix, Severity
-from nodelint.core.values import UNKNOWN, Setting
-from nodelint.core.words import Launch, Word
-from nodelint.formats import go_values
 from nodelint.models.node import Node
 from nodelint.models.windows import DAEMONS
-from nodelint.models.windows.services import AT_BOOT, DISABLED, Service
+from nodelint.models.windows.services import AT_BOOT, DISABLED
+from nodelint.models.windows.switches import switches
 
 _RUNTIMES = ("containerd", "docker")
-
-
-def _switches(node: Node) -> Iterator[tuple[str, Service, bool, str, Launch]]:
-    """Each daemon that is a service, whether it must answer the manager itself, and the flag that makes it do so."""
-    for program, flag in table("windows/facts")["service_switches"].items():
-        start, launch = node.windows.start(program), node.launch(program)
-        if start and start.service and launch:
-            yield program, start.service, start.answers_manager, flag, launch
-
-
-def _uses(launch: Launch, flag: str) -> Sequence[Word]:
-    return [word for word in launch.words if word.text.partition("=")[0] in (f"--{flag}", f"-{flag}")]
-
-
-def _switch(node: Node, program: str, flag: str, launch: Launch) -> Setting:
-    if program != "containerd":
-        return (node.kubelet if program == "kubelet" else node.windows.kube_proxy).flag(flag)
-    if not all(word.known or word.text.startswith("--") for word in launch.words):
-        return UNKNOWN
-    for word in _uses(launch, flag)[-1:]:
-        value = go_values.boolean(word.text.partition("=")[2] or "true")
-        return UNKNOWN if value is None else Setting(value, word.span)
-    return Setting()
 
 
 @rule("windows-service-switch-missing", Severity.ERROR, os="windows")
@@ -52,35 +25,37 @@ def switch_missing(node: Node) -> Iterator[Finding]:
 
     Source: https://github.com/kubernetes/kubernetes/issues/59562
     """
-    for program, service, answers_manager, flag, launch in _switches(node):
-        switch = _switch(node, program, flag, launch)
-        if answers_manager and switch.known and not switch.value:
-            turned_on: list[Edit] = [Splice(word.span, f"--{flag}") for word in _uses(launch, flag)]
+    for switch in switches(node):
+        if switch.is_needed and switch.setting.known and not switch.setting.value:
             yield Finding(
-                f"the service {service.name} runs {program} without --{flag}, so it never answers the service "
-                "manager and fails to start with error 1053",
-                program,
-                switch.span or launch.span,
-                fix=Fix(f"pass --{flag}", turned_on or launch.append(f"--{flag}"), safe=True, restart=(program,)),
+                f"the service {switch.service.name} runs {switch.program} without --{switch.flag}, so it never answers "
+                "the service manager and fails to start with error 1053",
+                switch.program,
+                switch.setting.span or switch.launch.span,
+                fix=Fix(f"pass --{switch.flag}", switch.turn_on(), safe=True, restart=(switch.program,)),
             )
 
 
-@rule("windows-service-switch-under-nssm", Severity.WARNING, os="windows")
+@rule("windows-service-switch-under-nssm", Severity.INFO, os="windows")
 def switch_under_nssm(node: Node) -> Iterator[Finding]:
     """A daemon that nssm runs has `--windows-service` or `--run-service`.
 
-    The flag makes it connect to the service manager, which is nssm's part. It belongs to a native service alone.
+    The flag makes it connect to the service manager, which is nssm's part. It belongs to a native service alone. This
+    is only advice, since no failure was observed or found in a report.
 
-    Fix safety: unsafe, as the failure was read from the source and not observed. It removes the flag.
+    Fix safety: unsafe. It removes the flag.
 
     Source: https://github.com/kubernetes/kubernetes/pull/60144
     """
-    for program, service, _, flag, launch in _switches(node):
-        switch = _switch(node, program, flag, launch)
-        if switch.value and not service.is_native:
-            edits = [edit for word in _uses(launch, flag) for edit in word.remove()]
-            message = f"{program} has --{flag}, but nssm is the service {service.name}: it cannot connect as one itself"
-            yield Finding(message, program, switch.span, fix=Fix(f"remove --{flag}", edits, restart=(program,)))
+    for switch in switches(node):
+        if switch.setting.value and not switch.service.is_native:
+            yield Finding(
+                f"{switch.program} has --{switch.flag}, but nssm is the service {switch.service.name}, so its own "
+                "connection to the service manager may fail",
+                switch.program,
+                switch.setting.span,
+                fix=Fix(f"remove --{switch.flag}", switch.remove(), restart=(switch.program,)),
+            )
 
 
 @rule("windows-escaped-quote", Severity.ERROR, os="windows", hides=True)

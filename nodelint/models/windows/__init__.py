@@ -16,13 +16,13 @@ from nodelint.core.names import squash
 from nodelint.core.source import Span
 from nodelint.core.values import UNKNOWN, Setting
 from nodelint.core.words import Launch, Word
-from nodelint.formats import reg, traced, windows_line
+from nodelint.formats import reg, traced, windows_line, windows_user_data
 from nodelint.formats.powershell.state import UNCALLED, Call
 from nodelint.models.inputs import CALLER
 from nodelint.models.windows import eks, registry
 from nodelint.models.windows.provisioning import Provisioning
 from nodelint.models.windows.services import DISABLED, Service, Services
-from nodelint.models.windows.starts import Follower, scripts_in
+from nodelint.models.windows.starts import Follower
 
 if TYPE_CHECKING:
     from nodelint.core.items import ParseError
@@ -140,7 +140,10 @@ class Windows:
         )
         caller = Call(traced.computed("powershell"), (), file.span(), self._machine, folder=ntpath.dirname(on_node))
         read = follower.batch if path.lower().endswith((".cmd", ".bat")) else follower.script
-        calls = [call for text in scripts_in(file) for call in read(text, caller, on_node)]
+        first, *others = windows_user_data.user_data(file)
+        if others:
+            self.node.skip(file.name, "only the first UserData of a file is checked")
+        calls = [call for text in windows_user_data.scripts(first) for call in read(text, caller, on_node)]
         for service in Provisioning(calls, self._machine).services.values():
             if service.command:
                 yield self._run_of(service, follower)
@@ -151,7 +154,7 @@ class Windows:
         program, *words = service.command
         call = Call(program, words, program, service.environment, folder=service.folder)
         starts = [
-            Start(last, service, service.is_native and not by_script) for last, by_script in follower.follow(call)
+            Start(last, service, service.is_native and not is_hosted) for last, is_hosted in follower.follow(call)
         ]
         return _Run(starts, follower, service)
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from nodelint.core.edits import Edit, Splice
+from nodelint.core.names import squash
 from nodelint.core.source import Span
 from nodelint.formats import traced, windows_line
 from nodelint.formats.powershell import quoting
@@ -25,7 +26,22 @@ PARAMETERS = (
     "ExcludedSnatCIDRs",
     "ContainerRuntime",
 )
+_FOR_LINUX_OPTION = {
+    "b64clusterca": "Base64ClusterCA",
+    "clustername": "EKSClusterName",
+    "serviceipv4cidr": "ServiceCIDR",
+}
 _EXTRA_ARGUMENTS = {"kubelet": "KubeletExtraArgs", "kube-proxy": "KubeProxyExtraArgs"}
+
+
+def parameter_for(option: str) -> str | None:
+    """The parameter that an option of Linux's bootstrap.sh stands for."""
+    return ({squash(name): name for name in PARAMETERS} | _FOR_LINUX_OPTION).get(squash(option))
+
+
+def _is_misspelt(option: str) -> bool:
+    meant = parameter_for(option)
+    return meant is not None and not meant.lower().startswith(option[1:].lower())
 
 
 class EksCall:
@@ -40,8 +56,9 @@ class EksCall:
 
     @property
     def linux_options(self) -> list[Span]:
-        """Options with two dashes, which PowerShell takes for plain strings."""
-        return [word for word in self.other_words if re.match(r"--[a-z][a-z0-9-]*(=|\Z)", word.text)]
+        """Options with two dashes, which PowerShell takes for plain strings, and Linux's names behind one dash."""
+        options = (word for word in self.other_words if re.match(r"--?[A-Za-z][\w-]*(=|\Z)", word.text))
+        return [word for word in options if word.text.startswith("--") or _is_misspelt(word.text)]
 
     @property
     def is_understood(self) -> bool:

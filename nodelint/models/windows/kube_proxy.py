@@ -103,7 +103,9 @@ class KubeProxy:
         return Gates(self.tables, self._item("feature-gates"))
 
     def gate(self, name: str) -> Setting:
-        return self.gates.setting(name) if self.setting("feature-gates").known else UNKNOWN
+        """Lists of gates add up, so on a command line that is not whole a gate's absence tells nothing."""
+        is_open = not self.launch.complete and name not in self.gates.members and not self._config
+        return self.gates.setting(name) if self.setting("feature-gates").known and not is_open else UNKNOWN
 
     @property
     def dsr(self) -> Setting:

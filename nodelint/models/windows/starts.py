@@ -1,4 +1,4 @@
-"""Follows a command through log runners, PowerShell and cmd.exe to the programs that it starts."""
+"""Follows a command through log runners, service hosts, PowerShell and cmd.exe to the programs that it starts."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from nodelint.core.items import ParseError
-from nodelint.core.source import File, Span
-from nodelint.formats import traced, windows_line, wrapping
+from nodelint.core.source import Span
+from nodelint.formats import traced, windows_line
 from nodelint.formats.powershell.state import Call, Surroundings, file_key
 
 if TYPE_CHECKING:
@@ -17,26 +17,10 @@ if TYPE_CHECKING:
 
 _DEEPEST = 5
 _MOST_SCRIPTS = 50
+_EKS_SERVICE_HOST = "eks-windowsservicehost"  # takes the service's name, then the command
+_KINDS_READ = ("powershell", "kubelet-environment")
 _LOG_RUNNER_VALUES = ("log-file", "log-file-size", "flush-interval")
 _POWERSHELL_VALUES = ("executionpolicy", "ep", "windowstyle", "version", "inputformat", "outputformat")
-
-
-def scripts_in(file: File) -> list[Span]:
-    """What stands between <powershell> tags, or else the whole file. The placeholders of a template are unknown."""
-    try:
-        source = wrapping.unwrap(file)
-    except ParseError:
-        source = file
-    found = re.finditer(r"(?ism)^[ \t]*<powershell>(.*?)(?:</powershell>|\Z)", source.text)
-    user_data = [source.span(*match.span(1)) for match in found]
-    # PowerShell has ${name} too, but only for a variable that it sets, and not between single quotes.
-    own = {name.lower() for name in re.findall(r"\$\{?(\w+)\}?\s*=", source.text)}
-    placeholder = r"\{\{-? ?[A-Za-z.][^{}\n]{0,200}\}\}" + "|" + ("" if user_data else "(?!)")
-    placeholder += r"\$\{([^:{}\n]{1,200})\}"
-    return [
-        traced.blanked(text, (m.span() for m in re.finditer(placeholder, text.text) if (m[1] or "").lower() not in own))
-        for text in user_data or [source.span()]
-    ]
 
 
 class Follower:
@@ -49,10 +33,13 @@ class Follower:
         self.missing_scripts: list[Span] = []
 
     def follow(self, call: Call, depth: int = 0) -> Iterator[tuple[Call, bool]]:
-        """Each program that is started in the end, and whether a script starts it."""
+        """Each program that is started in the end, and whether it is spared answering the service manager."""
         name = windows_line.program_name(call.program.text)
         if name == "kube-log-runner" and depth < _DEEPEST and (inner := _behind_log_runner(call)):
             yield from self.follow(inner, depth + 1)
+        elif name == _EKS_SERVICE_HOST and depth < _DEEPEST and len(call.words) > 1:
+            hosted = call._replace(program=call.words[1], words=call.words[2:])
+            yield from ((last, True) for last, _ in self.follow(hosted, depth + 1))
         elif name in ("powershell", "pwsh", "cmd") or name.endswith((".cmd", ".bat")):
             self._scripts += 1
             if depth < _DEEPEST and self._scripts <= _MOST_SCRIPTS:
@@ -119,9 +106,6 @@ class Follower:
             return self.batch(text, call, path) if text else []
         start = next((index + 1 for index, word in enumerate(call.words) if word.text.lower() in ("/c", "/k")), 0)
         return self.batch(traced.join(call.words[start:]), call) if start else []
-
-
-_KINDS_READ = ("powershell", "kubelet-environment")
 
 
 def _behind_log_runner(call: Call) -> Call | None:
