@@ -1,5 +1,7 @@
 """The ways to a daemon's command line, each with a fix made through it."""
 
+import base64
+import json
 import re
 import textwrap
 
