@@ -56,6 +56,13 @@ def test_zram_that_is_no_swap_here(kubeadm, setting):
     assert not kubeadm.check().loud
 
 
+def test_a_zram_config_counts_unless_its_generator_is_seen_to_be_absent(kubeadm):
+    kubeadm.write("/etc/systemd/zram-generator.conf", "[zram0]\n")
+    assert kubeadm.check().loud.rules == {"swap-enabled"}
+    kubeadm.add_program("/usr/lib/systemd/system-generators/systemd-fstab-generator")
+    assert not kubeadm.check().loud
+
+
 def test_swap_that_is_on_now(kubeadm):
     kubeadm.write("/proc/swaps", "Filename Type Size Used Priority\n/dev/sda2 partition 1024 0 -2\n")
     cold = kubeadm.model()
@@ -125,9 +132,10 @@ def test_forwarding(kubeadm, lay):
 
 def test_selinux(kubeadm):
     kubeadm.write("/etc/selinux/config", "# SELINUX=permissive\nSELINUX=enforcing\n")
-    assert kubeadm.check().one("selinux-without-container-policy")["line"] == 2
+    finding = kubeadm.check().one("selinux-without-container-policy")
+    assert (finding["severity"], finding["line"]) == ("info", 2)
     kubeadm.write("/usr/share/selinux/packages/container.pp.bz2", "")
-    assert not kubeadm.check().loud
+    assert "selinux-without-container-policy" not in kubeadm.check().rules
 
 
 def test_an_image_is_judged_by_the_config_that_joining_will_write(lay):

@@ -18,7 +18,7 @@ def kubelet_certificate_expired(node: Node) -> Iterator[Finding]:
     and not the rotated one. The kubelet exits at its next start with "bootstrap client certificate is expired". The
     date is judged by the clock of the machine that nodelint runs on.
 
-    Source: https://kubernetes.io/docs/setup/production-environment/tools/kubeadm/troubleshooting-kubeadm/
+    Source: https://github.com/kubernetes/kubernetes/issues/99645
     """
     # k3s, RKE2 and Talos make new certificates as they start.
     if not node.kubelet.present or node.distribution.daemon_units or not node.distribution.has_systemd:

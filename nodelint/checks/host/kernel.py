@@ -122,7 +122,7 @@ def kernel_defaults_unmet(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe, since they change when the kernel panics and how it grants memory.
 
-    Source: https://github.com/kubernetes/kubernetes/blob/v1.31.4/pkg/kubelet/cm/container_manager_linux.go
+    Source: https://github.com/kubernetes/kubernetes/issues/66241
     """
     protects = node.kubelet.setting("protectKernelDefaults") if node.kubelet.present else Setting()
     if protects.value is not True or not node.distribution.has_systemd or node.host.is_container:
@@ -192,13 +192,13 @@ def forwarding_disabled(node: Node) -> Iterator[Finding]:
             )
 
 
-@rule("selinux-without-container-policy", Severity.WARNING, os="linux")
+@rule("selinux-without-container-policy", Severity.INFO, os="linux")
 def selinux_without_container_policy(node: Node) -> Iterator[Finding]:
     """SELinux enforces, and the policy for containers is not installed.
 
     Hardened images turn enforcing on. Without container-selinux, the runtime, its shims and the network plugins have
     no domain of their own, and may fail with "permission denied" on programs of mode 0755. nodelint does not read
-    labels, so with the policy installed it says nothing.
+    labels, so this is only info, and with the policy installed it says nothing.
 
     Source: https://kubernetes.io/docs/setup/production-environment/tools/kubeadm/install-kubeadm/
     """

@@ -15,7 +15,7 @@ def mount_noexec(node: Node) -> Iterator[Finding]:
     Hardening baselines mount /var and /opt that way. The network plugins in /opt/cni/bin, or all of k3s and RKE2, then
     fail with "permission denied" though their mode is 0755.
 
-    Source: https://man7.org/linux/man-pages/man8/mount.8.html
+    Source: https://github.com/projectcalico/cni-plugin/issues/891
     """
     if not any(mount.is_noexec for mount in node.host.mounts):
         return
@@ -43,7 +43,7 @@ def mount_race(node: Node) -> Iterator[Finding]:
 
     Fix safety: safe. A drop-in with After= alone, so that a volume which fails still does not stop the daemon.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.mount.html
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.mount.html
     """
     if not node.systemd.present:
         return

@@ -83,7 +83,7 @@ def resolv_conf_loopback(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe, since pods get other name servers. Offered for the stub of systemd-resolved.
 
-    Source: https://kubernetes.io/docs/tasks/administer-cluster/dns-debugging-resolution/
+    Source: https://github.com/kubernetes/kubernetes/commit/fc28923e712c9f5b48df4b8f79bb6fcb80d2255e
     """
     setting = _resolv_conf(node)
     servers = _servers(node, setting.value) if setting.value else []

@@ -77,7 +77,7 @@ def unit_before_runtime(node: Node) -> Iterator[Finding]:
 
     Fix safety: safe. A drop-in with After= alone.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.unit.html
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.unit.html
     """
     systemd = node.systemd
     runtime = systemd.daemons.runtime if systemd.present else None

@@ -27,7 +27,7 @@ def environment_file_unusable(node: Node) -> Iterator[Finding]:
     The service then fails before its program runs. With a leading `-` it starts, without the variables. A file that
     joining the cluster writes is no fault in an image.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.exec.html
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.exec.html
     """
     for unit in node.systemd.daemons.core:
         environment = node.systemd.environment(unit.name)
@@ -62,7 +62,7 @@ def environment_file_export(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe, since the variable starts to count.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.exec.html
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.exec.html
     """
     for unit, parsed in _files(node):
         variables, file = node.systemd.environment(unit).variables, parsed.file
@@ -91,7 +91,7 @@ def environment_file_open_quote(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe, since the swallowed variables start to count.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.exec.html
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.exec.html
     """
     for unit, parsed in _files(node):
         for assignment in parsed.assignments:
@@ -128,7 +128,7 @@ def environment_file_line_lost(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe, since the lost line starts to count. Only what follows a backslash is removed.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.exec.html
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.exec.html
     """
     for unit, parsed in _files(node):
         file, restart = parsed.file, node.systemd.daemons.to_restart(unit)

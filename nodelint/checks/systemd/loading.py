@@ -20,7 +20,7 @@ def unit_masked(node: Node) -> Iterator[Finding]:
 
     A link to /dev/null, or an empty unit file, keeps systemd from starting it, however it is enabled.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.unit.html
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.unit.html
     """
     for unit in map(node.systemd.unit, node.systemd.daemons.names):
         if unit.state == "masked" and unit.path:
@@ -39,7 +39,7 @@ def unit_link_dangling(node: Node) -> Iterator[Finding]:
 
     systemd does not fall back on a good file in a weaker folder: the unit is not found.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.unit.html
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.unit.html
     """
     for unit in map(node.systemd.unit, node.systemd.daemons.names):
         if unit.state == "not-found" and unit.path and node.missing(unit.path):
@@ -90,7 +90,7 @@ def unit_refused(node: Node) -> Iterator[Finding]:
     The causes are a broken section header, text that is not UTF-8, a command that does not parse, no command at all,
     and a oneshot with Restart=always.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.service.html
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.service.html
     """
     for unit in node.systemd.daemons.core:
         if unit.refusal and unit.refusal.reason != SECOND_COMMAND:
@@ -108,7 +108,7 @@ def unit_requirement_unmet(node: Node) -> Iterator[Finding]:
     `systemctl start` and `systemctl restart` then fail, and so do nodeadm and kubeadm. An enabled daemon still gets
     its job at boot, which hides the fault until the first restart.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.unit.html
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.unit.html
     """
     systemd = node.systemd
     reported = {unit.name for unit in systemd.daemons.core if unit.exists}
@@ -135,7 +135,7 @@ def unit_program_missing(node: Node) -> Iterator[Finding]:
 
     The service fails with status 203/EXEC. A command with a leading `-` may fail, and is not reported.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.exec.html
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.exec.html
     """
     daemons = node.systemd.daemons
     needed = {unit.name for unit in daemons.needed}

@@ -67,7 +67,7 @@ def config_writer_not_awaited(node: Node) -> Iterator[Finding]:
 
     After= waits for a Type=simple or Type=exec service only until its process exists. The daemon still races it.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.service.html
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.service.html
     """
     systemd, seen = node.systemd, set()
     for daemon in systemd.daemons.names:
@@ -96,7 +96,7 @@ def config_writer_rerun(node: Node) -> Iterator[Finding]:
     A oneshot without RemainAfterExit= runs whenever it is pulled in. nodeadm-config reads user data alone, so each
     such run drops what /etc/eks/nodeadm.d had set.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.service.html
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.service.html
     """
     systemd, seen = node.systemd, set()
     for daemon in systemd.daemons.names:
@@ -123,7 +123,7 @@ def boot_deadlock(node: Node) -> Iterator[Finding]:
     Each waits for the other. systemd sees no cycle, since one half of it is inside a program, and a oneshot has no
     start timeout. On EKS AL2023 that unit is nodeadm-run.
 
-    Source: https://github.com/awslabs/amazon-eks-ami/tree/v20251023/nodeadm/internal/daemon
+    Source: https://github.com/awslabs/amazon-eks-ami/blob/v20260714/nodeadm/internal/daemon/systemd.go
     """
     systemd, seen = node.systemd, set()
     for daemon in systemd.daemons.names:
@@ -154,7 +154,7 @@ def ordering_cycle(node: Node) -> Iterator[Finding]:
     node fails only on some boots. A target follows every unit that it wants, which closes most such rings. A ring that
     has nothing to do with the daemons is only info.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.target.html
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.target.html
     """
     systemd, daemons = node.systemd, node.systemd.daemons
     boot = systemd.boot_with(*daemons.names)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _SWAP_SERVICES = ("zramswap.service", "zram-config.service", "dphys-swapfile.service", "armbian-zram-config.service")
 _ZRAM_CONFIG = "systemd/zram-generator.conf"
-_ZRAM_GENERATOR = "/lib/systemd/system-generators/zram-generator"
+_GENERATORS = "/lib/systemd/system-generators"
 
 
 class Swap(NamedTuple):
@@ -81,7 +81,9 @@ def _disabled(node: Node, unit: str) -> list[Edit]:
 
 def _of_zram_generator(node: Node) -> Iterator[Swap]:
     tree = node.tree
-    if not any(tree.exists(f"{prefix}{_ZRAM_GENERATOR}") for prefix in ("/usr", "/usr/local", "")):
+    installed = [name for prefix in ("/usr", "/usr/local", "") for name in tree.names(f"{prefix}{_GENERATORS}")]
+    # Every systemd ships generators. A root without any holds only some of a node's files.
+    if installed and "zram-generator" not in installed:
         return
     mains = (f"{prefix}/{_ZRAM_CONFIG}" for prefix in ("/run", "/etc", "/usr/local/lib", "/usr/lib"))
     main = next((path for path in mains if tree.entry(path, follow=False)), None)
