@@ -3,6 +3,7 @@
 import pytest
 
 from nodelint.core.edits import Splice
+from nodelint.core.findings import Fix
 from nodelint.fixes.overlay import changes_of
 
 ETC = "/etc/systemd/system"
@@ -158,3 +159,10 @@ def test_a_long_chain_needs_no_recursion(kubeadm):
     kubeadm.write(DROP_IN, "[Unit]\nWants=u2999.service\nAfter=u2999.service\nBefore=containerd.service\n")
     assert "2990 more" in kubeadm.check().one("ordering-cycle")["message"]
     assert "Not drawn" in kubeadm.run("show boot").out
+
+
+def test_the_copy_of_a_vendors_drop_in_is_said_to_shadow_it(kubeadm):
+    node = kubeadm.model()
+    fix = node.systemd.place(Fix("remove a flag", node.launch("kubelet").words[0].remove(), note="Drain first."))
+    assert [edit.path for edit in fix.edits] == [f"{ETC}/kubelet.service.d/10-kubeadm.conf"]
+    assert fix.note.startswith(f"Drain first. {fix.edits[0].path} now shadows the vendor's {VENDOR}/kubelet.service.d/")

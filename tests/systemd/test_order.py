@@ -159,3 +159,15 @@ def test_user_data_starts_a_daemon_that_waits_for_cloud_final(lay):
     assert not image.check().loud
     user_data = image.write("/user-data", "#!/bin/bash\nsystemctl restart containerd\n")
     assert "cloud-final.service" in image.check(user_data).one("boot-deadlock")["message"]
+
+
+def test_a_unit_whose_output_is_the_config_races(kubeadm):
+    add_service(kubeadm, "render", "/usr/bin/containerd config default", service=f"StandardOutput=truncate:{CONFIG}")
+    kubeadm.assert_fixes(RACE)
+
+
+@pytest.mark.parametrize(("name", "rules"), [("gpu.toml", {RACE}), ("gpu.txt", set()), ("old/gpu.toml", set())])
+def test_the_writer_of_an_import_that_is_not_there_yet(kubeadm, name, rules):
+    kubeadm.replace(CONFIG, "version = 2", 'version = 2\nimports = ["/etc/containerd/conf.d/*.toml"]')
+    add_service(kubeadm, "render", f"/usr/bin/cp /opt/site/gpu /etc/containerd/conf.d/{name}")
+    assert kubeadm.check().loud.rules == rules

@@ -202,3 +202,26 @@ def test_a_program_on_a_volume_that_is_not_mounted_here(kubeadm):
     drop_in(kubeadm, "kubelet", "[Service]\nExecStartPre=/data/prepare\n")
     kubeadm.append("/etc/fstab", "LABEL=data /data xfs defaults 0 2\n")
     assert not kubeadm.check().loud
+
+
+@pytest.mark.parametrize("rest", ["> /var/log/c.log", ">>/var/log/c.log 2>&1", "&& echo up", "| tee /var/log/c.log"])
+def test_there_is_no_shell(kubeadm, rest):
+    drop_in(kubeadm, "containerd", f"[Service]\nExecStartPre=/usr/bin/containerd --version {rest}\n")
+    assert f"holds {rest.split()[0]}," in kubeadm.check().one("unit-shell-syntax")["message"]
+    drop_in(kubeadm, "containerd", f"[Service]\nExecStartPre=-/bin/sh -c 'containerd --version {rest}' '>'\n")
+    assert not kubeadm.check().loud
+
+
+def test_a_command_in_a_drop_in_that_sorts_before_the_packaged_one(kubeadm):
+    early = drop_in(kubeadm, "kubelet", f"{COMMAND} --max-pods=50\n", "05-own.conf")
+    assert [only(kubeadm)[key] for key in ("rule", "path", "line")] == ["unit-command-replaced", early, 3]
+    kubeadm.remove(early)
+    drop_in(kubeadm, "kubelet", f"{COMMAND} --max-pods=50\n", "20-own.conf")
+    drop_in(kubeadm, "kubelet", f"{COMMAND} --max-pods=60\n", "30-own.conf")
+    assert not kubeadm.check().loud
+
+
+def test_a_known_specifier_in_a_proxys_password(kubeadm):
+    drop_in(kubeadm, "containerd", "[Service]\nEnvironment=FTP_PROXY=http://u:p%nx@proxy:3128 NO_PROXY=%H\n")
+    kubeadm.assert_fixes("environment-bad-specifier", safe=False)
+    assert "p%%nx@proxy:3128 NO_PROXY=%H" in kubeadm.read(f"{ETC}/containerd.service.d/50-own.conf")

@@ -11,8 +11,11 @@ from nodelint.core.source import Span
 from nodelint.core.words import quote_blanks
 from nodelint.models.node import Node
 from nodelint.models.systemd.environment import Dropped, Variable
-from nodelint.models.systemd.search import is_vendors
+from nodelint.models.systemd.search import is_packaged, is_vendors
 from nodelint.models.systemd.unit import Unit
+
+# What follows a % that belongs to a URL: a character's code, or the rest of a password.
+_IN_A_URL = r"[0-9A-Fa-f]{2}|[A-Za-z][^\s@/]{0,200}@"
 
 
 @rule("environment-not-quoted", Severity.WARNING, os="linux")
@@ -24,7 +27,7 @@ def environment_not_quoted(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe, since the dropped words start to count.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.exec.html
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.exec.html
     """
     for unit in node.systemd.daemons.core:
         dropped = (one for one in node.systemd.environment(unit.name).dropped if one.cause != "specifier")
@@ -65,16 +68,16 @@ def environment_bad_specifier(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe, since the variable starts to count.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.unit.html
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.unit.html
     """
     for unit in node.systemd.daemons.core:
         environment = node.systemd.environment(unit.name)
         faults = [(one.token.written, "drops the variable") for one in environment.dropped if one.cause == "specifier"]
         proxies = (one for one in environment.variables.values() if one.directive and "_PROXY" in one.name.upper())
-        faults += [(one.span, "replaces it") for one in proxies if _percents(one.span, "[0-9A-Fa-f]{2}")]
+        faults += [(one.span, "replaces it") for one in proxies if _percents(one.span, _IN_A_URL)]
         for span, effect in faults:
             name = span.text.lstrip("\"'").partition("=")[0]
-            percents = _percents(span, "[0-9A-Fa-f]{2}") or _percents(span, "[0-9A-Za-z]")
+            percents = _percents(span, _IN_A_URL) or _percents(span, "[0-9A-Za-z]")
             doubling = [Splice(percent.before, "%") for percent in percents]
             yield Finding(
                 f"{name} in Environment= of {unit.name} holds a % that systemd takes for a specifier, so it {effect}",
@@ -99,7 +102,7 @@ def environment_overridden(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe, since the lost flags start to count. They move to the assignment that wins.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.exec.html
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.exec.html
     """
     for unit in node.systemd.daemons.core:
         environment = node.systemd.environment(unit.name)
@@ -135,7 +138,7 @@ def _is_lost(unit: Unit, loser: Variable, winner: Variable) -> bool:
     if loser.directive is None or loser.directive.section == "Manager":
         return False
     is_default = loser.directive.file is unit.files[0] and bool(winner.text.strip())
-    return not (is_default or is_vendors(path) or path.endswith("/10-kubeadm.conf"))
+    return not (is_default or is_packaged(path))
 
 
 def _move(node: Node, unit: Unit, loser: Variable, winner: Variable) -> Fix | None:

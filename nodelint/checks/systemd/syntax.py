@@ -18,7 +18,7 @@ def unit_directive_ignored(node: Node) -> Iterator[Finding]:
     After= or Wants= clears nothing. In units that are only ordered with the daemons, just dependencies are checked.
     There is no fix, since a line that starts to count changes what the node does.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.syntax.html
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.syntax.html
     """
     daemons = node.systemd.daemons
     neighbours = set(daemons.neighbours)
@@ -39,7 +39,7 @@ def unit_drop_in_ignored(node: Node) -> Iterator[Finding]:
     systemd reads NAME.service.d/*.conf, and passes over all else without a word. In a drop-in it stops at a broken
     section header, at bytes that are not UTF-8 and at a command that does not parse. Backups are not reported.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.unit.html
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.unit.html
     """
     for unit in node.systemd.daemons.core:
         for path, reason in ignored.unread_drop_ins(node.systemd.units, unit):
@@ -62,7 +62,7 @@ def unit_continuation_broken(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe, since the lost lines start to count. Only blanks after a backslash are removed.
 
-    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.syntax.html
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.syntax.html
     """
     daemons = node.systemd.daemons
     for unit in daemons.core:
@@ -96,4 +96,49 @@ def unit_continuation_broken(node: Node) -> Iterator[Finding]:
                 subject=f"{unit.name} {line.text}",
                 at=line,
                 severity=Severity.WARNING,
+            )
+
+
+@rule("unit-shell-syntax", Severity.WARNING, os="linux")
+def unit_shell_syntax(node: Node) -> Iterator[Finding]:
+    """A command of a unit holds a redirection, a pipe or `&&`.
+
+    systemd starts no shell, so the program gets those words as arguments: no file is written, and no second command
+    runs. The kubelet's own command line has a rule of its own, kubelet-stray-argument.
+
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.service.html
+    """
+    daemons = node.systemd.daemons
+    for unit in (*daemons.core, *daemons.neighbours):
+        for command, operator in ignored.shell_operators(unit):
+            key = command.directive.key
+            if (unit.name, key) != (KUBELET, "ExecStart"):
+                yield Finding(
+                    f"{key}= of {unit.name} holds {operator.text}, but systemd starts no shell, so {command.path} gets "
+                    "that and the rest of the line as plain arguments",
+                    subject=f"{unit.name} {command.path}",
+                    at=operator,
+                    hint="Run it through /bin/sh -c '...', or use StandardOutput= or one command a line.",
+                )
+
+
+@rule("unit-command-replaced", Severity.WARNING, os="linux")
+def unit_command_replaced(node: Node) -> Iterator[Finding]:
+    """The ExecStart= of the owner's drop-in is cleared by a package's drop-in that is read later.
+
+    Drop-ins are read in the order of their names, whatever their folder. So the packaged 10-kubeadm.conf beats a
+    05-flags.conf under /etc. There is no fix, since a line that starts to count changes what the node does.
+
+    Source: https://www.freedesktop.org/software/systemd/man/252/systemd.unit.html
+    """
+    for unit in node.systemd.daemons.core:
+        if pair := ignored.replaced_command(unit):
+            lost, reset = pair
+            yield Finding(
+                f"ExecStart= in {lost.file.path} is ignored for {unit.name}: it is overridden by {reset.file.path}, "
+                "whose name sorts later",
+                subject=f"{unit.name} {lost.file.path}",
+                at=lost.span,
+                related=[(reset.span, "clears it")],
+                hint="Give the drop-in a name that sorts last, such as override.conf.",
             )

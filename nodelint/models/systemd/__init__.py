@@ -153,6 +153,13 @@ class Systemd:
 
         return changes.enable(self.units, unit)
 
+    def place(self, fix: Fix) -> Fix:
+        """The fix as it is made under /etc, with a note on each vendor's file that it hides. Raises Unwritable."""
+        from nodelint.models.systemd import changes
+
+        notes = [fix.note, *changes.shadow_notes(fix.edits)]
+        return fix._replace(edits=self.off_vendor_files(fix.edits), note=" ".join(filter(None, notes)))
+
     def off_vendor_files(self, edits: Sequence[Edit]) -> list[Edit]:
         """The edits, with those to a vendor's unit files turned into overrides under /etc. Raises Unwritable."""
         from nodelint.models.systemd import changes

@@ -76,15 +76,20 @@ class Activity:
         return found
 
     def writes(self, path: str) -> Write | None:
-        """The first command that writes a file."""
+        """The first command that writes a file. Its name may be a pattern, as in /etc/containerd/conf.d/*.toml."""
         tree = self._units.tree
-        if not self.mentions(posixpath.basename(path)) and not self.mentions("nvidia-ctk"):
+        folder, name = posixpath.split(path)
+        if self._output and self._is_same_file(self._output, path):
+            directive = self._unit.last("StandardOutput")
+            return Write(self._unit.name, self._output, span=directive.span if directive else None)
+        if not self.mentions(posixpath.basename(folder) if "*" in name else name) and not self.mentions("nvidia-ctk"):
             return None
         for step, effect in sorted(self._effects, key=lambda pair: pair[0].command.name == "touch"):
             into_folder = effect.origin and tree.is_folder(effect.path)
             target = f"{effect.path}/{posixpath.basename(effect.origin)}" if into_folder else effect.path
-            if effect.kind not in ("remove", "fill") and tree.resolve(target) == tree.resolve(path):
-                return Write(self._unit.name, path, step.key, step.command.span, step.command.name == "touch")
+            if effect.kind not in ("remove", "fill") and self._is_same_file(target, path):
+                written = target if "*" in name else path
+                return Write(self._unit.name, written, step.key, step.command.span, step.command.name == "touch")
         return None
 
     def requests(self, unit: str) -> list[Request]:
@@ -100,6 +105,21 @@ class Activity:
             for step, call in calls
             if self._units.search.resolve(call.unit)[0] == unit and "--user" not in step.command.args
         ]
+
+    def _is_same_file(self, target: str, path: str) -> bool:
+        resolve = self._units.tree.resolve
+        if "*" not in path:
+            return resolve(target) == resolve(path)
+        from fnmatch import fnmatchcase
+
+        (folder, name), (wanted, pattern) = posixpath.split(target), posixpath.split(path)
+        return resolve(folder) == resolve(wanted) and fnmatchcase(name, pattern)
+
+    @cached_property
+    def _output(self) -> str:
+        """The file that StandardOutput= names."""
+        mode, _, path = self._unit.value("StandardOutput").partition(":")
+        return path if mode in ("file", "append", "truncate") and path.startswith("/") else ""
 
     @cached_property
     def _text(self) -> str:

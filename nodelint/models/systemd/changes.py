@@ -51,6 +51,14 @@ def off_vendor_files(units: Units, edits: Sequence[Edit]) -> list[Edit]:
     return others
 
 
+def shadow_notes(edits: Sequence[Edit]) -> Iterator[str]:
+    """What the owner must know of each vendor's drop-in that `off_vendor_files` copies."""
+    files = (edit.span.file for edit in edits if isinstance(edit, Splice) and _is_in_vendor_file(edit))
+    for file in dict.fromkeys(filter(None, files)):
+        if "/" in (name := _name_below_vendor(file)):
+            yield f"{LOCAL}/{name} now shadows the vendor's {file.path}, so package updates to that no longer count."
+
+
 def _is_in_vendor_file(splice: Splice) -> bool:
     file = splice.span.file
     return file is not None and is_vendors(file.path) and not isinstance(file, Predicted)

@@ -13,6 +13,7 @@ from nodelint.models.systemd.edges import KINDS, triggered_by
 from nodelint.models.systemd.unit import Unit
 
 if TYPE_CHECKING:
+    from nodelint.models.node import Node
     from nodelint.models.systemd import Systemd
 
 KUBELET = "kubelet.service"
@@ -184,16 +185,24 @@ class Daemons:
         return next(usable, CONTAINERD) if is_default else next(named, CONTAINERD)
 
     def _configs(self, daemon: str) -> list[str]:
+        """Paths, and patterns for the drop-ins that are yet to be written."""
         node = self._node
         paths = [named.path for named in self._systemd.environment(daemon).named]
         if daemon in node.distribution.daemon_units:
             folder = f"/etc/rancher/{node.distribution.name}"
-            paths += [f"{folder}/config.yaml", f"{folder}/registries.yaml", *node.tree.glob(f"{folder}/*.d/*.yaml")]
+            paths += [f"{folder}/config.yaml", f"{folder}/registries.yaml", f"{folder}/config.yaml.d/*.yaml"]
         elif daemon == CRIO:
-            paths += ["/etc/crio/crio.conf", *node.tree.glob("/etc/crio/crio.conf.d/*")]
+            paths += ["/etc/crio/crio.conf", "/etc/crio/crio.conf.d/*"]
         elif daemon == self._systemd.unit(CONTAINERD).name and node.containerd.present:
-            paths = [*(node.containerd.files or ["/etc/containerd/config.toml"]), *paths]
+            paths = [*(node.containerd.files or ["/etc/containerd/config.toml"]), *_import_patterns(node), *paths]
         elif daemon == self._systemd.unit(KUBELET).name and node.kubelet.present:
-            named = node.kubelet.flag("config").value
-            paths = [*([named] if named else []), *node.kubelet.files, *paths]
-        return list(dict.fromkeys(paths))
+            named, folder = node.kubelet.flag("config").value, node.kubelet.flag("config-dir").value
+            paths = [named, *node.kubelet.files, folder and f"{folder.rstrip('/')}/*.conf", *paths]
+        return list(dict.fromkeys(filter(None, paths)))
+
+
+def _import_patterns(node: Node) -> list[str]:
+    """A file that matches one counts as soon as a unit has written it."""
+    lists = filter(None, (config.top.get("imports") for config in node.containerd.config.files.loaded))
+    entries = (entry.scalar for imports in lists for entry in imports.items)
+    return [entry for entry in entries if entry.startswith("/") and "*" in entry]

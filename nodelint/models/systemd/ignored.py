@@ -13,8 +13,10 @@ from nodelint.core.names import nearest
 from nodelint.core.source import File, Span
 from nodelint.formats import unit as unit_file
 from nodelint.formats.unit import Directive
-from nodelint.models.systemd import names
+from nodelint.models.systemd import commands, names
+from nodelint.models.systemd.commands import Command
 from nodelint.models.systemd.edges import KINDS, dependency_name
+from nodelint.models.systemd.search import is_packaged
 from nodelint.models.systemd.unit import SERVICE_TYPES, Unit
 from nodelint.models.systemd.units import Units
 
@@ -26,6 +28,9 @@ _CHOICES = {
 _BOOLEANS = ("RemainAfterExit", "DefaultDependencies")
 # Values that are one word, so that a comment after it spoils them.
 _ONE_WORD = r"Limit[A-Z]+|\w+(?:Sec|Max|Accounting)|OOMScoreAdjust|Slice|EnvironmentFile"
+_SHELL_OPERATOR = r"&&|\|\|?|&|<|[12&]?>>?(?:&[12]|/\S*)?"
+# These join their arguments and hand them to one.
+_RUN_A_SHELL = ("ssh", "watch")
 _BACKUP = r"(?i).*(?:~|#|\.(?:ba?k|backup|bkp|old|orig|save[d]?|sw[a-p]|tmp|off|disabled?|rpm\w+|(?:dpkg|ucf)-\w+)\b.*)"
 _DATED_COPY = r".*\.conf[._-].*[0-9]{4}.*"
 
@@ -74,6 +79,28 @@ def swallowed_directives(unit: Unit) -> Iterator[tuple[Directive, Span]]:
             is_header = line.text in ("[Unit]", "[Service]", "[Install]")
             if is_header or (has_value and key in _keys().get(directive.section, ())):
                 yield directive, line
+
+
+def shell_operators(unit: Unit) -> Iterator[tuple[Command, Span]]:
+    """The first word of each start command that only a shell would understand."""
+    for key in commands.START_KEYS:
+        if any(sign in directive.value for directive in unit.listed(key) for sign in "<>&|"):
+            for command in unit.commands(key):
+                words = (argument.written for argument in command.arguments)
+                operator = next((word for word in words if re.fullmatch(_SHELL_OPERATOR, word.text)), None)
+                if operator and "|" not in command.flags and posixpath.basename(command.path) not in _RUN_A_SHELL:
+                    yield command, operator
+
+
+def replaced_command(unit: Unit) -> tuple[Directive, Directive] | None:
+    """An ExecStart= of the owner's drop-in, and the empty one of a package's later drop-in that clears it."""
+    every, kept = unit.every("ExecStart"), unit.listed("ExecStart")
+    *earlier, reset = every[: len(every) - len(kept)] or [None]
+    lost = earlier[-1] if earlier else None
+    if lost is None or reset is None or lost.value in ("", *(one.value for one in kept)):
+        return None
+    is_owners = lost.file is not unit.files[0] and not is_packaged(lost.file.path)
+    return (lost, reset) if is_owners and is_packaged(reset.file.path) else None
 
 
 def unread_drop_ins(units: Units, unit: Unit) -> Iterator[tuple[str, str]]:

@@ -169,6 +169,11 @@ def is_vendors(path: str) -> bool:
     return path.startswith(tuple(f"{folder}/" for folder in VENDOR))
 
 
+def is_packaged(path: str) -> bool:
+    """A vendor's file, or kubeadm's drop-in, which older packages put under /etc."""
+    return is_vendors(path) or path.endswith("/10-kubeadm.conf")
+
+
 def _may_alias(name: str, target: str) -> bool:
     """systemd passes over any other link, and goes on to the weaker folders."""
     if name == target or not names.is_valid(target) or names.type_of(name) != names.type_of(target):
