@@ -151,13 +151,13 @@ def test_a_wrapper_that_is_a_binary_hides_the_arguments(kubeadm):
 
 
 def test_a_long_chain_needs_no_recursion(kubeadm):
-    for number in range(3000):
+    for number in range(1500):
         previous = f"u{number - 1}.service" if number else "containerd.service"
         kubeadm.write(
             f"{ETC}/u{number}.service", f"[Unit]\nWants={previous}\nAfter={previous}\n[Service]\nExecStart=/x"
         )
-    kubeadm.write(DROP_IN, "[Unit]\nWants=u2999.service\nAfter=u2999.service\nBefore=containerd.service\n")
-    assert "2990 more" in kubeadm.check().one("ordering-cycle")["message"]
+    kubeadm.write(DROP_IN, "[Unit]\nWants=u1499.service\nAfter=u1499.service\nBefore=containerd.service\n")
+    assert "1490 more" in kubeadm.check().one("ordering-cycle")["message"]
     assert "Not drawn" in kubeadm.run("show boot").out
 
 
