@@ -175,6 +175,25 @@ def nodeadm_drop_in_ignored(node: Node) -> Iterator[Finding]:
         yield Finding(f"nodeadm ignores {path}, since {why}", path, first_line(file) if file else path)
 
 
+@rule("nodeadm-kubelet-drop-in-unread", Severity.WARNING)
+def nodeadm_kubelet_drop_in_unread(node: Node) -> Iterator[Finding]:
+    """A hand-made file in /etc/kubernetes/kubelet/config.json.d is not read.
+
+    nodeadm passes `--config-dir` only where the NodeConfig has a `kubelet.config`. This is reported on a node that
+    has joined, since a managed node group may add such a config to any user data.
+
+    Source: https://github.com/awslabs/amazon-eks-ami/blob/v20260714/nodeadm/internal/kubelet/config.go
+    """
+    nodeadm = node.bootstrap.nodeadm
+    for path in nodeadm.unread_kubelet_drop_ins if nodeadm else ():
+        yield Finding(
+            f"the kubelet drop-in {path} is ignored: nodeadm passes no --config-dir while spec.kubelet.config is empty",
+            subject=path,
+            at=path,
+            hint="move its settings to spec.kubelet.config of the NodeConfig",
+        )
+
+
 @rule("nodeadm-source-missing", Severity.ERROR)
 def nodeadm_source_missing(node: Node) -> Iterator[Finding]:
     """A nodeadm unit names a `--config-source` that does not exist.

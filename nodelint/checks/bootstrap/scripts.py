@@ -129,6 +129,30 @@ def script_edits_generated_file(node: Node) -> Iterator[Finding]:
         )
 
 
+@rule("script-leaves-default-config", Severity.WARNING)
+def script_leaves_default_config(node: Node) -> Iterator[Finding]:
+    """The user data of a kubeadm node saves `containerd config default`, and never turns SystemdCgroup on.
+
+    kubeadm gives the kubelet the systemd cgroup driver, while containerd's default is cgroupfs. Pods then keep
+    restarting. From kubelet 1.31 on containerd 2.x they run, with the whole node on cgroupfs.
+
+    Source: https://kubernetes.io/docs/setup/production-environment/container-runtimes/
+    """
+    bootstrap = node.bootstrap
+    if node.distribution.name != "kubeadm" or not bootstrap.has_given_user_data:
+        return
+    command = bootstrap.scripts.leaves_default_config("/etc/containerd/config.toml")
+    is_chosen = bootstrap.user_data_mentions("SystemdCgroup", "cgroupfs")
+    if command and not is_chosen and node.kubelet.present and node.kubelet.cgroup_driver.value == "systemd":
+        yield Finding(
+            "the user data saves `containerd config default`, where SystemdCgroup is off, but kubeadm's cgroupDriver "
+            "is systemd: pods keep restarting, or the whole node falls back to cgroupfs",
+            subject="SystemdCgroup",
+            at=command.span,
+            hint="set SystemdCgroup = true in the options of the runc runtime, before containerd restarts",
+        )
+
+
 @rule("sandbox-image-hidden", Severity.WARNING)
 def sandbox_image_hidden(node: Node) -> Iterator[Finding]:
     """The user data hides containerd's folder, and with it the pause image that the image has baked in.

@@ -4,4 +4,5 @@ from nodelint.models.node import Node
 
 
 def applies(node: Node) -> bool:
-    return node.has_root and not node.is_windows
+    """With no root there is only the stock EKS image, as its user data leaves it."""
+    return not node.is_windows and (node.has_root or node.distribution.bootstrapper in ("nodeadm", "bootstrap_sh"))

@@ -6,6 +6,7 @@ from nodelint.checks.rule import rule
 from nodelint.core.data import table
 from nodelint.core.edits import WriteFile
 from nodelint.core.findings import Finding, Fix, Severity, Where
+from nodelint.core.layers import Predicted
 from nodelint.core.values import Setting
 from nodelint.models.host import kernel, swap
 from nodelint.models.node import Node
@@ -152,6 +153,10 @@ def kernel_defaults_unmet(node: Node) -> Iterator[Finding]:
 
 
 def _is_scripted(node: Node, name: str) -> bool:
+    """Whether a script may set it. User data that writes the winning line is no such script."""
+    span = node.host.sysctl(name).span
+    if span and isinstance(span.file, Predicted):
+        return False
     return node.host.runs_at_boot(name) or node.host.runs_at_boot(name.replace(".", "/"))
 
 

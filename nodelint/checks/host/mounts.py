@@ -45,7 +45,7 @@ def mount_race(node: Node) -> Iterator[Finding]:
 
     Source: https://www.freedesktop.org/software/systemd/man/252/systemd.mount.html
     """
-    if not node.systemd.present:
+    if not node.has_root or not node.systemd.present:
         return
     systemd = node.systemd
     for daemon, folder in places.data_folders(node):

@@ -15,7 +15,7 @@ _STUB_ADDRESS = "127.0.0.53"
 
 
 def _resolv_conf(node: Node) -> Setting:
-    setting = node.kubelet.setting("resolvConf") if node.kubelet.present else Setting()
+    setting = node.kubelet.setting("resolvConf") if node.has_root and node.kubelet.present else Setting()
     return setting if isinstance(setting.value, str) and setting.value.startswith("/") else Setting()
 
 

@@ -80,7 +80,7 @@ def unit_before_runtime(node: Node) -> Iterator[Finding]:
     Source: https://www.freedesktop.org/software/systemd/man/252/systemd.unit.html
     """
     systemd = node.systemd
-    runtime = systemd.daemons.runtime if systemd.present else None
+    runtime = systemd.daemons.runtime if node.has_root and systemd.present else None
     if runtime is None or not systemd.unit(runtime).can_start:
         return
     # Where the runtime has no job, only the unit that starts it can be waited for.

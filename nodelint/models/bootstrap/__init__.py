@@ -142,6 +142,12 @@ class Bootstrap:
 
         return lost_edits.find(self)
 
+    def user_data_mentions(self, *words: str) -> bool:
+        """Whether any of these stands in the user data, in any letter case."""
+        texts = [part.body.text for data in self.user_data for part in data.parts]
+        texts += [effect.content.text for effect in self.scripts.effects if effect.content]
+        return any(word.lower() in text for text in map(str.lower, texts) for word in words)
+
     def generated(self, path: str) -> Generated | None:
         """The description of a path that the bootstrapper writes."""
         if path.endswith("/environment.conf") and self.nodeadm and path in self.nodeadm.environment_files:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nodelint.core import limits
 from nodelint.core.items import Item, ParseError
-from nodelint.core.layers import Builder
+from nodelint.core.layers import Builder, read_only
 from nodelint.core.source import Source, Span
 from nodelint.formats import shell, wrapping, yaml
 from nodelint.formats.shell import Command
@@ -43,6 +43,7 @@ class CloudInit:
         self._run(_script_of(_last(configs, "bootcmd")), every_boot=True)
         self._write_files(_last(configs, "write_files"))
         self._mount(_last(configs, "mounts"))
+        self._swap(next((swap for config in reversed(configs) if (swap := config.get("swap"))), None))
         for path in sorted(path for path in self._written if path.startswith(_PER_BOOT)):
             self._run(self._written.pop(path), every_boot=True)
         for part in self._parts("per-boot-script", "script"):
@@ -120,9 +121,17 @@ class CloudInit:
         for entry in entries:
             fields = [str(item.scalar) for item in entry.items[:4]]
             if len(fields) > 1 and entry.span and entry.items[1].kind == "string":
-                builder = Builder()
-                builder.add(" ".join([*fields, *("", "", "auto", "defaults,nofail")[len(fields) :]]) + "\n", entry.span)
-                self._add(Step([], [Effect("append", "/etc/fstab", Command((), entry.span), builder.build())]))
+                self._add_to_fstab([*fields, *("", "", "auto", "defaults,nofail")[len(fields) :]], entry.span)
+
+    def _swap(self, swap: Item | None) -> None:
+        size = swap.get("size") if swap else None
+        if swap and size and size.span and re.fullmatch(r"auto|[1-9][0-9.]*[BKMGT]?", str(size.scalar)):
+            self._add_to_fstab([str(swap.value("filename") or "/swap.img"), "none", "swap", "sw"], size.span)
+
+    def _add_to_fstab(self, fields: list[str], origin: Span) -> None:
+        builder = Builder()
+        builder.add(" ".join(fields) + "\n", origin, read_only)
+        self._add(Step([], [Effect("append", "/etc/fstab", Command((), origin), builder.build())]))
 
 
 def _last(configs: list[Item], key: str) -> list[Item]:

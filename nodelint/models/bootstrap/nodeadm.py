@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from nodelint.models.node import Node
 
 DROP_IN_FOLDER = "/etc/eks/nodeadm.d"
+KUBELET_DROP_INS = "/etc/kubernetes/kubelet/config.json.d"
 SUFFIXES = (".yaml", ".yml", ".json")
 _USER_DATA = "imds://user-data"
 _CACHE = "/run/eks/nodeadm/config.json"
@@ -237,6 +238,16 @@ class Nodeadm:
         unread = (path for path in paths if not (path.lower().endswith(SUFFIXES) and DROP_IN_FOLDER in self.paths))
         wanted = (path for path in unread if not re.search(r"(~|\.(bak|orig|old|disabled|swp|rpm\w+))$", path))
         return [path for path in wanted if self.tree.is_file(path) and node_config.KIND in self.tree.text(path)]
+
+    @cached_property
+    def unread_kubelet_drop_ins(self) -> list[str]:
+        """Hand-made ones, where nodeadm has none of its own and so does not pass --config-dir."""
+        node = self.node
+        paths = [path for path in node.tree.glob(f"{KUBELET_DROP_INS}/*.conf") if not node.bootstrap.generated(path)]
+        if not paths or not node.bootstrap.joined or not node.kubelet.present:
+            return []
+        folder = node.kubelet.flag("config-dir")
+        return paths if folder.known and folder.value is None else []
 
 
 def is_cidr(text: str) -> bool:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from nodelint.core.edits import Edit, Manual, WriteFile
 from nodelint.core.items import Item, ParseError
-from nodelint.core.layers import Builder
+from nodelint.core.layers import Builder, read_only
 from nodelint.core.source import Span, encode_text
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.core.values import Setting
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from nodelint.models.node import Node
 
 _SOCKET = "/run/k3s/containerd/containerd.sock"
+_PROTECT = "protect-kernel-defaults"
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
@@ -163,7 +164,16 @@ class Rancher:
             ]
         own.append(f"--kubeconfig={UNKNOWN_TEXT}")
         replaced = {word.text.partition("=")[0] for word in given}
-        return [*(Word.implied(flag) for flag in own if flag.partition("=")[0] not in replaced), *given]
+        implied = (Word.implied(flag) for flag in own if flag.partition("=")[0] not in replaced)
+        return [*implied, *self._kernel_protection(), *given]
+
+    def _kernel_protection(self) -> list[Word]:
+        """The flag that the agent's own option of that name becomes."""
+        if not self._is_on(_PROTECT):
+            return []
+        option, builder = self.option(_PROTECT)[-1], Builder()
+        builder.add(f"--{_PROTECT}=true", option.token, read_only)
+        return [Word(builder.build().span(), known=option.known)]
 
     def _add_args(self, words: Sequence[str]) -> list[Edit]:
         if given := self.option("kubelet-arg"):

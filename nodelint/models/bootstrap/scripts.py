@@ -122,6 +122,14 @@ class Scripts:
                 return True
         return False
 
+    def leaves_default_config(self, path: str) -> Command | None:
+        """The `containerd config default` whose plain output is the last thing to be written to a file."""
+        effect = next((one for one in reversed(self.effects) if one.path == path), None)
+        if effect is None or effect.kind != "write" or not effect.command.certain:
+            return None
+        command = effect.command.piped_from if effect.command.name == "tee" else effect.command
+        return command if command and [command.name, *command.args] == ["containerd", "config", "default"] else None
+
     @cached_property
     def proxy_files(self) -> list[Effect]:
         """Files that set an HTTPS proxy for the whole system, or for nodeadm."""

@@ -15,6 +15,7 @@ from nodelint.models.systemd import generators, names
 from nodelint.models.systemd.search import LOCAL
 
 if TYPE_CHECKING:
+    from nodelint.formats.shell import Command
     from nodelint.models.node import Node
 
 _SWAP_SERVICES = ("zramswap.service", "zram-config.service", "dphys-swapfile.service", "armbian-zram-config.service")
@@ -31,6 +32,7 @@ class Swap(NamedTuple):
 
 def find(node: Node) -> list[Swap]:
     at_boot = [*_of_units(node), *_of_zram_generator(node)] if node.systemd.present else []
+    at_boot = at_boot or list(_of_user_data(node))
     turned_off = ("swapoff -a", "swapoff --all")
     return [one for one in at_boot if not any(map(node.host.runs_at_boot, (*turned_off, f"swapoff {one.device}")))]
 
@@ -62,12 +64,20 @@ def _of_fstab(node: Node, unit: str) -> Iterator[Swap]:
         yield Swap(own[0].what, "/etc/fstab", own[0].span, [Splice(entry.span.before, "#") for entry in own])
 
 
+def _of_user_data(node: Node) -> Iterator[Swap]:
+    for command in node.bootstrap.scripts.commands if node.bootstrap.has_given_user_data else ():
+        if device := _swapped_to(command):
+            yield Swap(device, "the user data", command.span)
+
+
 def _runs_swapon(node: Node, unit: str) -> bool:
     activity = node.systemd.activity(unit)
-    commands = (step.command for step in activity.steps) if activity.mentions("swapon") else ()
-    return any(
-        one.name == "swapon" and one.certain and any(w.text.startswith("/") for w in one.operands) for one in commands
-    )
+    return activity.mentions("swapon") and any(_swapped_to(step.command) for step in activity.steps)
+
+
+def _swapped_to(command: Command) -> str | None:
+    operands = command.operands if command.name == "swapon" and command.certain else ()
+    return next((word.text for word in operands if word.text.startswith("/")), None)
 
 
 def _disabled(node: Node, unit: str) -> list[Edit]:

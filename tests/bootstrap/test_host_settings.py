@@ -1,0 +1,76 @@
+"""What user data does to the host round the daemons."""
+
+import pytest
+
+from tests.support.user_data import line_of, multipart, node_config, script
+
+CONFIG = "/etc/containerd/config.toml"
+SWAP_IN_FSTAB = "echo '/swapfile swap swap defaults 0 0' >> /etc/fstab"
+OVERCOMMIT = "echo vm.overcommit_memory=0 >> /etc/sysctl.conf"
+
+
+def on_eks(part, config=""):
+    return multipart(node_config(config), part if isinstance(part, tuple) else script(part))
+
+
+@pytest.mark.parametrize("on", [None, "eks-al2023-image"])
+@pytest.mark.parametrize(
+    ("rule", "part", "at"),
+    [
+        ("swap-enabled", f"swapon /swapfile\n{SWAP_IN_FSTAB}", "echo"),
+        ("swap-enabled", "mkswap /swapfile\nswapon /swapfile", "swapon"),
+        ("swap-enabled", ("text/cloud-config", "swap:\n  size: 2G"), "size"),
+        ("kernel-defaults-unmet", OVERCOMMIT, "echo"),
+        ("forwarding-disabled", "echo net.ipv4.ip_forward=0 > /etc/sysctl.d/99-zz-cis.conf", "echo"),
+    ],
+)
+def test_a_fault_is_found_at_its_line(launch, on, rule, part, at):
+    text = on_eks(part)
+    assert [(one["rule"], one["line"]) for one in launch(text, on).check().loud] == [(rule, line_of(text, at))]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        on_eks(f"swapon /swapfile\n{SWAP_IN_FSTAB}", "kubelet:\n  config: {failSwapOn: false}\n"),
+        on_eks(("text/cloud-config", "swap:\n  size: 0")),
+        on_eks("if [ -b /dev/sdb ]; then swapon /dev/sdb; fi"),
+        on_eks(OVERCOMMIT.replace("=0", "=1")),
+        on_eks("echo vm.overcommit_memory=$MODE >> /etc/sysctl.conf"),
+        on_eks("true", "kubelet:\n  flags: [--resolv-conf=/run/systemd/resolve/resolv.conf]\n"),
+    ],
+    ids=range(6),
+)
+def test_near_misses(launch, text):
+    assert not launch(text).check().loud
+
+
+@pytest.mark.parametrize(
+    ("lines", "rules"),
+    [
+        (f"containerd config default > {CONFIG}", {"script-leaves-default-config"}),
+        (f"sudo containerd config default | sudo tee {CONFIG} > /dev/null", {"script-leaves-default-config"}),
+        (f"containerd config default | sed '/SystemdCgroup/s/false/true/' > {CONFIG}", set()),
+        (f"containerd config default > {CONFIG}\nsed -i -f /opt/site.sed {CONFIG}", set()),
+    ],
+)
+def test_containerds_default_config_under_kubeadm(launch, lines, rules):
+    assert launch(f"#!/bin/sh\n{lines}\nkubeadm join 192.0.2.1:6443\n").check().loud.rules == rules
+
+
+def test_the_agents_own_option_protects_the_kernel(lay):
+    node, path = lay("k3s"), "/etc/rancher/k3s/config.yaml"
+    node.append(path, "protect-kernel-defaults: true\n")
+    assert [one["path"] for one in node.check().loud] == [path]
+    node.assert_fixes("kernel-defaults-unmet", safe=False)
+
+
+def test_a_hand_made_kubelet_drop_in_needs_the_flag(al2023):
+    folder = "/etc/kubernetes/kubelet/config.json.d"
+    al2023.remove(folder)
+    al2023.write(
+        f"{folder}/50-own.conf", '{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}'
+    )
+    assert not al2023.check().loud
+    al2023.replace("/etc/eks/kubelet/environment", f"--config-dir={folder}", "")
+    assert al2023.check().loud.rules == {"nodeadm-kubelet-drop-in-unread"}
