@@ -287,3 +287,21 @@ def test_a_config_given_alone_is_saved_anew_where_it_lies(tmp_path):
     (tmp_path / "10-a.conflist").write_text(listed("calico"), encoding="utf-16")
     assert nodelint("fix", "--apply", tmp_path / "10-a.conflist").status == 0
     assert (tmp_path / "10-a.conflist").read_text() == listed("calico")
+
+
+def test_signs_of_two_agents_do_not_tell_the_leftover(kubeadm):
+    add_cilium(kubeadm)
+    kubeadm.write("/run/cilium/cilium.sock", "")
+    kubeadm.write("/run/flannel/subnet.env", "")
+    finding = kubeadm.check().one("cni-config-leftover")
+    assert (finding["severity"], finding["fix"]) == ("warning", None)
+
+
+def test_a_config_that_gives_no_address(kubeadm):
+    kubeadm.write(f"{FOLDER}/99-loopback.conflist", listed("loopback"))
+    assert not [rule for rule in kubeadm.check().rules if rule.startswith("cni-")]
+    kubeadm.write(f"{FOLDER}/00-loopback.conflist", listed("loopback"))
+    assert kubeadm.check().loud.rules == {"cni-config-no-address"}
+    kubeadm.assert_fixes("cni-config-no-address", safe=False)
+    kubeadm.remove(FLANNEL)
+    assert kubeadm.check().one("cni-config-no-address")["severity"] == "info"

@@ -1,5 +1,7 @@
 """Each rule on a fault and on a healthy near miss."""
 
+import json
+
 import pytest
 
 from nodelint.formats import reg
@@ -182,6 +184,7 @@ def test_eks_parameters(loose):
 @pytest.mark.parametrize(
     ("flags", "rule", "safe"),
     [
+        ('--resource-container=""', "kube-proxy-unknown-flag", True),
         ("--udp-timeout=1s", "kube-proxy-unknown-flag", True),
         ("--proxy-port-range 1-2", "kube-proxy-unknown-flag", True),
         ("--enable-dssr=false", "kube-proxy-unknown-flag", True),
@@ -245,6 +248,7 @@ def test_kube_proxy_without_a_name_takes_the_host_name(native):
         ('"vni": 4097, "port": 4789', []),
         ('"vni": 4096, "port": 8472', ["error"]),
         ('"VNI": 4096, "Port": 4789, "DirectRouting": true, "GBP": false', ["error"]),
+        ('"VNI": "4096", "Port": 4789', ["error"]),
         ('"VNI": 4096', ["info"]),
     ],
 )
@@ -348,3 +352,57 @@ def test_no_safe_fix_drops_flags_that_ran_into_the_endpoint(nssm):
     nssm.replace(START_SCRIPT, "$joinFlags -split ' '", "$joinFlags")
     assert nssm.check().loud.rules == {"kubelet-swallowed-flag"}
     assert nssm.run("fix", format="json").json["diff"] == ""
+
+
+@pytest.mark.parametrize("image", ["oss/kubernetes/pause:1.4.1", "k8s/core/pause:1.2.0", "windows/nanoserver:1809"])
+def test_a_sandbox_image_of_old_guides(native, image):
+    native.replace(CONTAINERD, "registry.k8s.io/pause:3.10", f"mcr.microsoft.com/{image}")
+    assert not native.check(windows_build=17763).loud
+    native.assert_fixes("windows-pause-image", safe=False, changed_lines=1)
+    assert "mcr.microsoft.com/oss/kubernetes/pause:3.10" in native.read(CONTAINERD)
+
+
+def test_runc_is_a_fault_only_as_the_default_runtime(native):
+    runtimes = 'plugins."io.containerd.grpc.v1.cri".containerd.runtimes'
+    native.append(CONTAINERD, f'[{runtimes}.runc]\r\nruntime_type = "io.containerd.runc.v2"\r\n')
+    assert not native.check().loud
+    native.replace(CONTAINERD, 'name = "runhcs-wcow-process"', 'name = "runc"')
+    assert native.check().loud.rules == {"windows-linux-runtime"}
+
+
+def test_a_path_that_yaml_garbles_is_kept(native):
+    native.write("/etc/resolv.conf", "nameserver 192.0.2.1\n")
+    native.replace(CONFIG, 'resolvConf: ""', r'resolvConf: "C:\\etc\\resolv.conf"')
+    assert not native.check().loud
+    native.replace(CONFIG, r"\\etc\\", "\\etc\\")
+    assert native.check().loud.rules == {"windows-backslash-escape"}
+    native.assert_fixes("windows-backslash-escape", changed_lines=1)
+    assert r"resolvConf: 'C:\etc\resolv.conf'" in native.read(CONFIG)
+
+
+def test_a_unix_endpoint_in_a_script_alone(loose):
+    line = rf"C:\k\kubelet.exe --config=C:\k\config.yaml{PRIORITY}"
+    assert not loose("start.ps1", line).check().loud
+    node = loose("start.ps1", f"{line} --container-runtime-endpoint=unix:///run/containerd/containerd.sock")
+    assert node.check().loud.rules == {"windows-endpoint-scheme"}
+    node.assert_fixes("windows-endpoint-scheme")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig"])
+def test_flannel_encoding(nssm, encoding):
+    text = nssm.read(FLANNEL)
+    nssm.write(FLANNEL, text.encode(encoding))
+    nssm.assert_fixes("windows-flannel-encoding")
+    assert nssm.read(FLANNEL) == text
+
+
+def test_a_windows_config_outside_containerds_cni_folder(native):
+    native.replace(CONTAINERD, "  conf_dir = 'C:\\k\\cni\\config'\r\n", "")
+    assert native.check().loud.rules == {"cni-config-out-of-reach"}
+
+
+def test_a_path_that_json_garbles_stays_json(loose):
+    text = '{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "staticPodPath": "C:\\new"}'
+    node = loose("config.json", text)
+    node.assert_fixes("windows-backslash-escape", os="windows")
+    assert json.loads(node.read("/config.json"))["staticPodPath"] == "C:\\new"

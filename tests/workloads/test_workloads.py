@@ -355,3 +355,15 @@ def test_affinity_on_windows(lay, check, manifest):
         manifest(service(sessionAffinity="ClientIP"), pod(**WINDOWS)), windows_build=17763
     )
     assert "17763" in found.one("service-affinity-on-windows")["message"]
+
+
+def test_a_repository_that_is_only_named_after_a_windows_image(check):
+    assert not check(pod("registry.example/nanoserver-builder:1", **LINUX))
+    assert check(pod("registry.example/nanoserver:1", **LINUX)).rules == {"workload-os-conflict"}
+
+
+def test_a_selector_key_in_the_wrong_letter_case(check):
+    assert verdicts(check(pod(nodeSelector={"kubernetes.io/OS": "linux"})).loud) == [
+        ("workload-selector-key", "warning")
+    ]
+    assert not check(pod(nodeSelector={OS: "linux", "example.com/OS": "linux"}))

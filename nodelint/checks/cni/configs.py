@@ -6,8 +6,8 @@ from nodelint.checks.rule import rule
 from nodelint.core.edits import Rename, WriteFile
 from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.core.source import encode_text
-from nodelint.models.cni import Config, rivals
-from nodelint.models.cni.runtime import CRIO
+from nodelint.models.cni import Config
+from nodelint.models.cni.runtime import CONTAINERD, CRIO
 from nodelint.models.node import Node
 
 
@@ -80,8 +80,8 @@ def cni_config_leftover(node: Node) -> Iterator[Finding]:
     found = node.cni.rivalry
     if found is None:
         return
-    winner, hidden, leftover, evidence = found
-    first, second = (f"{one.file_name} ({rivals.provider(node.cni, one)})" for one in (winner, hidden))
+    winner, hidden, leftover, evidence, names = found
+    first, second = f"{winner.file_name} ({names[0]})", f"{hidden.file_name} ({names[1]})"
     if leftover is None:
         verdict = "if the first is a leftover of a CNI that was removed, pod sandboxes fail"
     elif leftover is winner:
@@ -96,6 +96,32 @@ def cni_config_leftover(node: Node) -> Iterator[Finding]:
         fix=set_aside(node, winner) if leftover is winner else None,
         hint="" if leftover is winner else "remove the config of the CNI that the cluster no longer runs",
         severity=Severity.INFO if leftover is hidden else Severity.WARNING,
+    )
+
+
+@rule("cni-config-no-address", Severity.ERROR)
+def cni_config_no_address(node: Node) -> Iterator[Finding]:
+    """The first CNI config has only plugins that give a pod no address, such as `loopback` or `portmap`.
+
+    containerd reports the network as ready, and sandboxes fail with `failed to find network info for sandbox`. Where
+    no other config follows it is only info, since the CNI's pod may yet write one that sorts first.
+
+    Fix safety: unsafe. The config is renamed, so that the working one behind it takes over.
+
+    Source: https://github.com/containerd/containerd/blob/main/internal/cri/server/sandbox_run.go
+    """
+    cni, config = node.cni, node.cni.config
+    if config is None or cni.runtime.name != CONTAINERD or cni.gives_address(config):
+        return
+    hidden = next((one for one in cni.configs if one.chain and cni.gives_address(one)), None)
+    yield Finding(
+        f"CNI config {config.file_name} comes first and has only {', '.join(config.types)}, so pods get no address: "
+        "`failed to find network info for sandbox`" + (f"; it hides {hidden.file_name}" if hidden else ""),
+        subject=config.file_name,
+        at=place(node, config),
+        related=[(place(node, hidden), "the pod network")] if hidden else [],
+        fix=set_aside(node, config) if hidden else None,
+        severity=Severity.ERROR if hidden else Severity.INFO,
     )
 
 

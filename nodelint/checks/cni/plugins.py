@@ -7,8 +7,7 @@ from nodelint.checks.cni.configs import place, set_aside
 from nodelint.checks.rule import rule
 from nodelint.core.data import table
 from nodelint.core.findings import Finding, Fix, Severity
-from nodelint.formats import yaml_edit
-from nodelint.models.cni import Config, Plugin, field
+from nodelint.models.cni import Config, Plugin
 from nodelint.models.cni.runtime import CONTAINERD, CRIO
 from nodelint.models.node import Node
 
@@ -80,17 +79,11 @@ def cni_version(node: Node) -> Iterator[Finding]:
         if config.root.get("cniVersions") and not node.cni.containerd_is("ignores_version_list"):
             continue
         for severity, problem, better in _version_problems(node, config):
-            written = field(config.root, "cniVersion")
-            edits = (
-                yaml_edit.replace(written, better)
-                if written
-                else yaml_edit.set_value(config.root, ["cniVersion"], better)
-            )
             yield Finding(
                 f"cniVersion of {config.file_name} {problem}",
                 subject=config.file_name,
                 at=config.version.span or place(node, config),
-                fix=Fix(f"set cniVersion to {better}", edits),
+                fix=Fix(f"set cniVersion to {better}", config.set_version(better)),
                 severity=severity,
             )
             break

@@ -78,7 +78,8 @@ def host_local_range_invalid(node: Node) -> Iterator[Finding]:
 
     Source: https://www.cni.dev/plugins/current/ipam/host-local/
     """
-    for index, refusal in enumerate(node.cni.host_local.refusals if node.cni.uses("host-local") else ()):
+    host_local = node.cni.host_local
+    for index, refusal in enumerate(host_local.refusals if host_local else ()):
         yield Finding(f"host-local refuses its range, so pod sandboxes fail: {refusal}", f"ipam {index}", refusal.span)
 
 
@@ -92,10 +93,13 @@ def host_local_range_full(node: Node) -> Iterator[Finding]:
 
     Source: https://github.com/cloudnativelabs/kube-router/issues/383
     """
-    for pool in node.cni.host_local.pools if node.cni.uses("host-local") else ():
+    host_local = node.cni.host_local
+    if host_local is None:
+        return
+    for pool in host_local.pools:
         if len(pool.leases) < pool.size * _NEARLY_FULL:
             continue
-        is_full, stale = len(pool.leases) >= pool.size, node.cni.host_local.stale_leases(pool) or []
+        is_full, stale = len(pool.leases) >= pool.size, host_local.stale_leases(pool)
         if not is_full and len(stale) <= pool.size - len(pool.leases):
             continue
         folder = node.tree.display(pool.folder)

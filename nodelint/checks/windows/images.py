@@ -1,4 +1,4 @@
-"""The build of Windows, and the pause image for it."""
+"""The build of Windows, and what containerd makes a sandbox of there."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def pause_image(node: Node) -> Iterator[Finding]:
     """The tag of the sandbox image has no image for this build of Windows.
 
     No pod sandbox starts then. pause has Server 2019 from 3.4, 2022 from 3.6 and 2025 from 3.10.2. Server 2025 also
-    runs the image for 2022, except under Hyper-V isolation.
+    runs the image for 2022, except under Hyper-V isolation. Microsoft's 1.x tags, which old guides name, predate 2022.
 
     Fix safety: unsafe. It names a newer tag, which a private mirror may lack.
 
@@ -60,3 +60,26 @@ def old_build(node: Node) -> Iterator[Finding]:
     if build and build < oldest and node.launch("kubelet"):
         name = _name(build) or f"build {build}"
         yield Finding(f"the node runs {name}; Kubernetes now supports only {_name(oldest)} and later", "build")
+
+
+@rule("windows-linux-runtime", Severity.ERROR, os="windows")
+def linux_runtime(node: Node) -> Iterator[Finding]:
+    """containerd's default runtime has the type of runc, as in a config that was copied from Linux.
+
+    Windows has no shim for runc, so no pod sandbox starts. Such a runtime is no fault while it is not the default.
+
+    Source: https://github.com/containerd/containerd/blob/main/defaults/defaults_windows.go
+    """
+    if not node.launch("containerd") or node.containerd.starts is False:
+        return
+    name = node.containerd.default_runtime
+    runtime = node.containerd.runtimes.get(name.value)
+    if runtime and str(runtime.runtime_type.value).startswith("io.containerd.runc."):
+        yield Finding(
+            f"the runtime_type of containerd's default runtime {name} is {runtime.runtime_type}, which exists only on "
+            "Linux, so no pod sandbox starts",
+            "runtime_type",
+            runtime.runtime_type.span,
+            related=[(name.span, "the default")],
+            hint="use runhcs-wcow-process, of type io.containerd.runhcs.v1",
+        )

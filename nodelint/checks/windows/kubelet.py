@@ -6,9 +6,12 @@ from collections.abc import Iterator
 
 from nodelint.checks.kubelet.shared import EXITS, fix
 from nodelint.checks.rule import rule
+from nodelint.core.data import table
+from nodelint.core.edits import Splice
 from nodelint.core.findings import Finding, Severity, Where
 from nodelint.formats import yaml_edit
 from nodelint.models.node import Node
+from nodelint.models.windows.paths import garbled_paths, requoted
 
 _CGROUPS_OFF = {"cgroupsPerQOS": False, "enforceNodeAllocatable": []}
 _LINUX_RESOLVERS = ("/etc/resolv.conf", "/run/systemd/", "/run/resolvconf/", "/run/NetworkManager/")
@@ -85,9 +88,9 @@ def resolv_conf(node: Node) -> Iterator[Finding]:
     """
     kubelet = node.kubelet
     path = kubelet.config.value("resolvConf")
-    if not path or path == "Host" or node.tree.exists(path):
-        return
     span = kubelet.setting("resolvConf").span
+    if not path or path == "Host" or node.tree.exists(path) or span in garbled_paths(node):
+        return
     is_quoted = kubelet.arguments.has_quotes(span)
     # PowerShell 5.1 drops an empty word, so the next flag becomes the value. Emptying that would lose the flag.
     holds_a_flag = kubelet.arguments.is_mangled(kubelet.arguments.word_at(span))
@@ -101,6 +104,49 @@ def resolv_conf(node: Node) -> Iterator[Finding]:
             related=[(place, "also decides this") for place in others],
             fix=None if holds_a_flag else fix("make resolvConf empty", kubelet.set("resolvConf", ""), safe=True),
             hint="write an empty value as one word: --resolv-conf=" if holds_a_flag else "",
+        )
+
+
+@rule("windows-backslash-escape", Severity.ERROR, os="windows", hides=True)
+def backslash_escape(node: Node) -> Iterator[Finding]:
+    r"""A backslash in a double-quoted path of the kubelet's config is read as an escape.
+
+    `"C:\etc\resolv.conf"` parses, and holds an escape character and a carriage return. No file has such a name.
+
+    Fix safety: safe. The path is put in single quotes; in JSON its backslashes are doubled.
+
+    Source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
+    """
+    for span, field in garbled_paths(node).items():
+        yield Finding(
+            f"a backslash in the double-quoted path {span.text} of {field} starts an escape, which makes a wrong path",
+            field,
+            span,
+            fix=fix("keep the backslashes", [Splice(span, requoted(span))], safe=True),
+        )
+
+
+@rule("windows-endpoint-scheme", Severity.ERROR, os="windows")
+def endpoint_scheme(node: Node) -> Iterator[Finding]:
+    """The runtime endpoint is neither `npipe:` nor `tcp:`, the only two that a Windows kubelet dials.
+
+    It exits. Where containerd is among the inputs too, runtime-endpoint-mismatch reports this with its real address.
+
+    Fix safety: safe. It names containerd's default pipe.
+
+    Source: https://github.com/kubernetes/kubernetes/blob/master/staging/src/k8s.io/cri-client/pkg/util/util_windows.go
+    """
+    kubelet, pipe = node.kubelet, table("windows/facts")["default_endpoint"]
+    endpoint = kubelet.setting("containerRuntimeEndpoint")
+    is_sure = endpoint.span or kubelet.launch.complete
+    if node.launch("containerd") or not is_sure or not str(endpoint.value).startswith(("unix:", "/", "\\")):
+        return
+    if not kubelet.arguments.is_mangled(kubelet.arguments.word_at(endpoint.span)):
+        yield Finding(
+            f"{kubelet.config.shown('containerRuntimeEndpoint')}, but on Windows the endpoint is an npipe; {EXITS}",
+            "containerRuntimeEndpoint",
+            endpoint.span or kubelet.launch.span,
+            fix=fix(f"set the endpoint to {pipe}", kubelet.set("containerRuntimeEndpoint", pipe), safe=True),
         )
 
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from nodelint.checks.rule import rule
 from nodelint.core.data import table
-from nodelint.core.edits import Remove
+from nodelint.core.edits import Remove, WriteFile
 from nodelint.core.findings import Finding, Fix, Severity
+from nodelint.core.source import encode_text
 from nodelint.core.values import Setting
 from nodelint.models.cni import field
 from nodelint.models.node import Node
@@ -17,6 +18,9 @@ from nodelint.models.windows.network import SOURCE_VIP_FILES, ranges
 def _vxlan_faults(node: Node) -> Iterator[tuple[str, Setting, str]]:
     facts, backend = table("windows/facts")["flannel"], node.windows.network.vxlan
     vni, port = (Setting.of(field(backend, key)) for key in ("VNI", "Port"))
+    for key, setting in (("VNI", vni), ("Port", port)):
+        if isinstance(setting.value, str):
+            yield key, setting, "it must be a number without quotes"
     if isinstance(vni.value, int) and vni.value < facts["least_vni"]:
         yield "VNI", vni, f"Windows needs {facts['least_vni']} or more"
     if isinstance(port.value, int) and port.value != facts["port"]:
@@ -45,6 +49,29 @@ def flannel_vxlan(node: Node) -> Iterator[Finding]:
     if backend and (absent := [key for key in ("VNI", "Port") if field(backend, key) is None]):
         message = f"flannel's vxlan backend names no {' and no '.join(absent)}, and Linux nodes have other defaults"
         yield Finding(message, "defaults", backend.span, hint=hint, severity=Severity.INFO)
+
+
+@rule("windows-flannel-encoding", Severity.ERROR, os="windows")
+def flannel_encoding(node: Node) -> Iterator[Finding]:
+    """flannel's net-conf.json is in UTF-16, or begins with a byte order mark.
+
+    Windows PowerShell 5.1 writes both, and Go's JSON decoder takes neither. flanneld exits with `error parsing subnet
+    config`.
+
+    Fix safety: safe. The same text is saved as UTF-8 without a mark.
+
+    Source: https://github.com/flannel-io/flannel/blob/master/Documentation/troubleshooting.md
+    """
+    file = node.windows.network.flannel_file
+    if file and file.mark:
+        encoding = "UTF-16" if file.is_utf16 else "UTF-8 with a byte order mark"
+        edit = WriteFile(file.path, encode_text(file.text))
+        yield Finding(
+            f"{file.name} has the encoding {encoding}, which flanneld cannot parse; it exits",
+            "encoding",
+            file.span(0, 1),
+            fix=Fix("save it as UTF-8 without a byte order mark", [edit], safe=True, restart=("flanneld",)),
+        )
 
 
 @rule("windows-flannel-network-name", Severity.WARNING, os="windows")

@@ -69,11 +69,8 @@ def workload_selector_value(node: Node) -> Iterator[Finding]:
 
     Source: https://kubernetes.io/docs/concepts/windows/user-guide/
     """
-    workloads = node.workloads
-    placements = [(pod.source, pod.own_placement) for pod in workloads.pods]
-    placements += [(one.source, one.placement) for one in workloads.classes.values()]
     found: dict[tuple[str, str, str], list[tuple[Object, Requirement, Item]]] = {}
-    for source, placement in placements:
+    for source, placement in node.workloads.placements:
         for requirement in placement.requirements:
             for value in [one for one in requirement.values if _is_unknown_value(requirement, one)]:
                 found.setdefault((source.file.name, requirement.key, text(value)), []).append(
@@ -83,6 +80,7 @@ def workload_selector_value(node: Node) -> Iterator[Finding]:
         (source, requirement, first), *others = uses
         effect = "excludes no node" if requirement.operator == "NotIn" else "matches no node, so its pods stay Pending"
         meant = written.lower() if key in OS_LABELS and written.lower() in SYSTEMS else ""
+        usual = "linux or windows" if key in OS_LABELS else "builds such as 10.0.20348"
         edits = [edit for _, _, value in uses for edit in yaml_edit.replace(value, meant)]
         yield Finding(
             f"the nodeSelector or affinity of {source} has {key}: {written}, which {effect}",
@@ -90,10 +88,27 @@ def workload_selector_value(node: Node) -> Iterator[Finding]:
             at=first.span,
             related=[(value.span, f"also in {other}") for other, _, value in others],
             fix=Fix(f"write {meant}", edits, safe=True) if meant else None,
-            hint=""
-            if meant
-            else f"nodes have {'linux or windows' if key in OS_LABELS else 'builds such as 10.0.20348'}",
+            hint="" if meant else f"nodes have {usual}",
         )
+
+
+@rule("workload-selector-key", Severity.WARNING)
+def workload_selector_key(node: Node) -> Iterator[Finding]:
+    """A selector has the label of the OS or the Windows build in the wrong letter case.
+
+    Labels are compared exactly, so no node has `kubernetes.io/OS`, and the pod stays Pending.
+
+    Source: https://kubernetes.io/docs/reference/labels-annotations-taints/
+    """
+    for source, placement in node.workloads.placements:
+        for one in placement.requirements:
+            if one.key != one.key.lower() and one.key.lower() in (*OS_LABELS, BUILD_LABEL) and one.operator == "In":
+                yield Finding(
+                    f"the nodeSelector or affinity of {source} asks for the label {one.key}, but nodes have "
+                    f"{one.key.lower()}, so its pods stay Pending",
+                    subject=f"{source.subject} {one.key}",
+                    at=one.span,
+                )
 
 
 @rule("workload-os-conflict", Severity.ERROR)

@@ -3,12 +3,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from nodelint.checks.rule import rule
+from nodelint.core.data import table
 from nodelint.core.findings import Finding, Severity
 from nodelint.models.node import Node
 from nodelint.models.workloads.objects import Object, at, text
 
 _DEFAULT_TIMEOUT = 10800  # which the API server fills in
-_FIRST_BUILD_WITH_AFFINITY = 20348
 
 
 @rule("service-local-without-dsr", Severity.WARNING)
@@ -49,7 +49,7 @@ def service_affinity_on_windows(node: Node) -> Iterator[Finding]:
         timeout = at(service.root, "spec", "sessionAffinityConfig", "clientIP", "timeoutSeconds")
         if text(affinity) != "ClientIP":
             continue
-        if build and build < _FIRST_BUILD_WITH_AFFINITY:
+        if build and build < table("windows/facts")["session_affinity_from"]["build"]:
             message = f"{service} has sessionAffinity: ClientIP, which Windows build {build} ignores"
             yield Finding(message, service.subject, affinity.span, severity=severity)
         elif timeout.scalar not in (None, _DEFAULT_TIMEOUT):

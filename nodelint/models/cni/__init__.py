@@ -11,13 +11,14 @@ from nodelint.core.data import table
 from nodelint.core.items import Item
 from nodelint.core.releases import Release
 from nodelint.host import go_binary
-from nodelint.models.cni import rivals, runtime
+from nodelint.models.cni import runtime
 from nodelint.models.cni.config import SUFFIXES, Config, Fault, field, load, text
 from nodelint.models.cni.plugins import Plugin, expand
-from nodelint.models.cni.state import State
+from nodelint.models.cni.state import State, lease_folder
 
 if TYPE_CHECKING:
     from nodelint.models.cni.host_local import HostLocal
+    from nodelint.models.cni.rivals import Rivalry
     from nodelint.models.node import Node
 
 __all__ = ["Cni", "Config", "Plugin", "field", "text"]
@@ -68,14 +69,27 @@ class Cni:
         return State(self)
 
     @cached_property
-    def host_local(self) -> HostLocal:
+    def host_local(self) -> HostLocal | None:
+        """None where there is nothing to judge: flannel hands over sound ranges, so there only leases matter."""
+        called = (plugin for plugin in self.plugins if plugin.type == "host-local")
+        plugins = [
+            plugin
+            for plugin in called
+            if plugin.caller and (plugin.caller.type != "flannel" or self.node.tree.names(lease_folder(plugin)))
+        ]
+        if not plugins:
+            return None
         from nodelint.models.cni.host_local import HostLocal
 
-        return HostLocal(self)
+        return HostLocal(self, plugins)
 
     @cached_property
-    def rivalry(self) -> rivals.Rivalry | None:
-        return rivals.rivalry(self)
+    def rivalry(self) -> Rivalry | None:
+        if len(self.configs) < 2:
+            return None
+        from nodelint.models.cni.rivals import rivalry
+
+        return rivalry(self)
 
     @property
     def wins_as_leftover(self) -> bool:
@@ -101,6 +115,9 @@ class Cni:
         """Whether the runtime is a containerd of which this fact in rules/cni.json holds."""
         ranges = table("cni")["containerd"][fact]
         return self.runtime.name == runtime.CONTAINERD and self.node.release("containerd").within(ranges)
+
+    def gives_address(self, config: Config) -> bool:
+        return not set(config.types) <= set(table("cni")["gives_no_address"])
 
     def is_usable(self, config: Config) -> bool:
         return not config.fault and not any(plugin.certain for plugin in self.missing_plugins(config))
@@ -155,7 +172,8 @@ class Cni:
         if self.node.tree.resolve(self.runtime.folder.value) in self.node.tree.unread:
             return None
         others = (config for folder in table("cni")["usual_conf_dirs"] for config in self.configs_in(folder))
-        return next((one for one in others if set(one.types) & table("cni")["providers"].keys()), None)
+        networks = {*table("cni")["providers"], *table("cni")["windows_networks"]}
+        return next((one for one in others if networks.intersection(one.types)), None)
 
     @property
     def set_aside_by_cilium(self) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from nodelint.core.edits import Edit
 from nodelint.core.findings import Where
 from nodelint.core.items import Item, ParseError
 from nodelint.core.source import File
@@ -56,6 +57,13 @@ class Config(NamedTuple):
     @property
     def types(self) -> list[str]:
         return [text(plugin, "type") for plugin in self.chain]
+
+    def set_version(self, version: str) -> list[Edit]:
+        from nodelint.formats import yaml_edit
+
+        if written := field(self.root, "cniVersion"):
+            return yaml_edit.replace(written, version)
+        return yaml_edit.set_value(self.root, ["cniVersion"], version)
 
     def _top(self, key: str) -> Setting:
         return Setting.of(self.root.get(key) if self.path.endswith(".conflist") else field(self.root, key))

@@ -12,7 +12,7 @@ from nodelint.core.items import Item
 from nodelint.core.source import Span
 from nodelint.models.cni.config import field, text
 from nodelint.models.cni.plugins import Plugin
-from nodelint.models.cni.state import RESULTS, content
+from nodelint.models.cni.state import RESULTS, content, lease_folder
 
 if TYPE_CHECKING:
     from nodelint.models.cni import Cni
@@ -60,13 +60,13 @@ class Pool(NamedTuple):
 
 
 class HostLocal:
-    def __init__(self, cni: Cni) -> None:
+    def __init__(self, cni: Cni, plugins: Sequence[Plugin]) -> None:
         self._cni = cni
         self.pools: list[Pool] = []  # those with leases
         self.refusals: list[Refused] = []
-        for plugin in cni.plugins:
+        for plugin in plugins:
             try:
-                self.pools += _pools(cni, plugin) if plugin.type == "host-local" and plugin.caller else ()
+                self.pools += _pools(cni, plugin)
             except Refused as refusal:
                 self.refusals.append(refusal)
 
@@ -85,7 +85,7 @@ def _sandbox_of(lease: bytes) -> str:
 
 
 def _pools(cni: Cni, plugin: Plugin) -> Iterator[Pool]:
-    folder = f"{text(plugin.item, 'dataDir').rstrip('/') or '/var/lib/cni/networks'}/{plugin.network}"
+    folder = lease_folder(plugin)
     leases, range_sets = list(_leases(cni, folder)), _range_sets(cni, plugin)
     if leases and not range_sets:
         cni.node.skip(cni.node.tree.display(folder), "no file gives the range of these host-local leases")

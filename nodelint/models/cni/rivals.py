@@ -15,7 +15,8 @@ class Rivalry(NamedTuple):
     winner: Config
     hidden: Config  # the config of another pod network, which is never read
     leftover: Config | None  # None if nothing on the node tells
-    evidence: str = ""
+    evidence: str
+    names: tuple[str, str]  # of the two pod networks
 
 
 def provider(cni: Cni, config: Config) -> str:
@@ -35,35 +36,38 @@ def rivalry(cni: Cni) -> Rivalry | None:
     later = [one for one in cni.configs[cni.configs.index(winner) :] if one not in cni.used and one.file]
     # A chained config holds the plugins of the one that it was made from.
     others = [one for one in later if one.name.value not in samples and not set(one.types[:1]) & set(winner.types)]
-    hidden = next(filter(cni.is_usable, others), None)
+    hidden = next((one for one in others if cni.is_usable(one) and cni.gives_address(one)), None)
     if hidden is None or set(own) & set(_providers(cni, hidden)):
         return None
+    names = provider(cni, winner), provider(cni, hidden)
     if not own:
         is_sample = winner.name.value in samples and _providers(cni, hidden)
-        return Rivalry(winner, hidden, winner, "it is a runtime's sample for a single host") if is_sample else None
-    found = Rivalry(winner, hidden, *_leftover(cni, winner, hidden))
+        return (
+            Rivalry(winner, hidden, winner, "it is a runtime's sample for a single host", names) if is_sample else None
+        )
+    found = Rivalry(winner, hidden, *_leftover(cni, winner, hidden), names)
     # Providers are often installed over a platform's plain config, so there it takes evidence.
     return found if _providers(cni, hidden) or found.leftover is winner else None
 
 
 def _leftover(cni: Cni, winner: Config, hidden: Config) -> tuple[Config | None, str]:
-    signs = {config.path: _running_signs(cni, config) for config in (winner, hidden)}
-    for running, other in ((winner, hidden), (hidden, winner)):
-        if sign := next(filter(cni.node.tree.exists, signs[running.path]), None):
-            return other, f"{sign} shows that {provider(cni, running)} runs"
-    if signs[winner.path] and all(map(cni.state.is_gone, signs[winner.path])):
-        return winner, f"{signs[winner.path][0]} is missing, so {provider(cni, winner)} does not run"
+    own, others = (_running_signs(cni, config) for config in (winner, hidden))
+    seen, seen_of_other = (next(filter(cni.node.tree.exists, signs), None) for signs in (own, others))
+    # What an agent left in /run stays until the next boot, so signs of both tell nothing.
+    if seen and not seen_of_other:
+        return hidden, f"{seen} shows that {provider(cni, winner)} runs"
+    if seen_of_other and not seen:
+        return winner, f"{seen_of_other} shows that {provider(cni, hidden)} runs"
+    if own and all(map(cni.state.is_gone, own)):
+        return winner, f"{own[0]} is missing, so {provider(cni, winner)} does not run"
     has_pods = [cni.state.has_results_of(str(config.name.value)) for config in (winner, hidden)]
-    return (hidden, "pods are attached to the first") if has_pods == [True, False] else (None, "")
+    return (hidden, "pods are attached to the first") if has_pods == [True, False] and not seen else (None, "")
 
 
 def _running_signs(cni: Cni, config: Config) -> list[str]:
-    known = table("cni")["providers"]
-    return (
-        []
-        if cni.node.is_windows
-        else [known[one]["running"] for one in _providers(cni, config) if known[one]["running"]]
-    )
+    """What its agent makes in /run, also by the older name of that folder."""
+    paths = (table("cni")["providers"][one]["running"] for one in _providers(cni, config))
+    return [] if cni.node.is_windows else [name for path in paths if path for name in (path, f"/var{path}")]
 
 
 def _providers(cni: Cni, config: Config) -> list[str]:

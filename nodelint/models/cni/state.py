@@ -130,6 +130,10 @@ class State:
                 yield path, known[path, entry]
 
 
+def lease_folder(host_local: Plugin) -> str:
+    return f"{text(host_local.item, 'dataDir').rstrip('/') or '/var/lib/cni/networks'}/{host_local.network}"
+
+
 def content(tree: Tree, path: str) -> bytes | None:
     """A state file's bytes, which the tree does not keep. None if it is unreadable, or far too large for one."""
     stream = tree.open(path)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, Union
 
 from nodelint.core.data import table
 from nodelint.core.items import Item, ParseError
-from nodelint.core.source import Span
+from nodelint.core.source import File, Span
 from nodelint.core.values import Setting
 from nodelint.formats import json
 from nodelint.models.cni import Plugin, field, text
@@ -85,21 +85,24 @@ class Network:
         return config.name if config and self._plugin("name_is_the_hns_network") else Setting()
 
     @cached_property
-    def flannel(self) -> Item | None:
+    def flannel_file(self) -> File | None:
         """flanneld's net-conf.json, unless it is a leftover beside another CNI."""
         launch = self.node.launch("flanneld")
         if launch is None and self.node.cni.config and not self.node.cni.uses("flannel"):
             return None
         line = "\0".join(word.text for word in launch.words) if launch else ""
         named = re.search(r"(?:^|\0)--?net-config-path[=\0]([^\0]+)", line)
-        return self._json(named[1] if named else _FLANNEL_CONFIG)
+        return self.node.tree.read(named[1] if named else _FLANNEL_CONFIG)
 
-    def _json(self, path: str) -> Item | None:
-        file = self.node.tree.read(path)
+    @cached_property
+    def flannel(self) -> Item | None:
+        return self._json(self.flannel_file)
+
+    def _json(self, file: File | None) -> Item | None:
         try:
             return json.parse(file) if file else None
         except ParseError as error:
-            self.node.skip(self.node.tree.display(path), f"not JSON: {error}")
+            self.node.skip(error.span.source.name, f"not JSON: {error}")
             return None
 
     @property
@@ -127,7 +130,7 @@ class Network:
     @property
     def stored_source_vip(self) -> list[Range]:
         """What host-local answered when a start script asked it for the address."""
-        stored = self._json(SOURCE_VIP_FILES[0])
+        stored = self._json(self.node.tree.read(SOURCE_VIP_FILES[0]))
         listed = (field(stored, "ips") or _NOTHING).items[:1]
         item = field(listed[0], "address") if listed else field(stored, "ip4", "ip")
         return ranges(Setting(str(item.scalar).partition("/")[0], item.span)) if item else []

@@ -50,6 +50,12 @@ class Workloads:
     def windows_pods(self) -> list[Pod]:
         return [pod for pod in self.pods if pod.os == "windows"]
 
+    @property
+    def placements(self) -> list[tuple[Object, Placement]]:
+        """What each pod and each RuntimeClass itself asks of a node."""
+        of_pods = [(pod.source, pod.own_placement) for pod in self.pods]
+        return [*of_pods, *((one.source, one.placement) for one in self.classes.values())]
+
     @cached_property
     def sign_of_windows(self) -> tuple[str, Span | None] | None:
         """What shows that the cluster has Windows nodes."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from nodelint.core.data import table
 from nodelint.core.items import Item, Member
 from nodelint.core.source import Span
+from nodelint.models.windows.pause import build_in_tag
 from nodelint.models.workloads.objects import Object, at, entries, labels, text
 from nodelint.models.workloads.placement import SYSTEMS, Placement
 
@@ -60,9 +61,7 @@ class Container(NamedTuple):
 
     @property
     def image_build(self) -> int | None:
-        tag = text(self.image).lower().partition("@")[0].rpartition("/")[2].partition(":")[2]
-        builds = table("windows/facts")["builds"]["by_number"].items() if self.image_os == "windows" else ()
-        return next((int(number) for number, build in builds if set(build["tags"]) & set(tag.split("-"))), None)
+        return build_in_tag(text(self.image)) if self.image_os == "windows" else None
 
     def security(self, *path: str) -> Item:
         """A field of the securityContext: the container's own, else the pod's."""
