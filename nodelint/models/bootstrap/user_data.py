@@ -13,7 +13,7 @@ from nodelint.core.items import Item, ParseError
 from nodelint.core.layers import excerpt
 from nodelint.core.source import File, Source, Span
 from nodelint.core.unknown import UNKNOWN_TEXT
-from nodelint.formats import mime, placeholders, wrapping, yaml
+from nodelint.formats import launch_template, mime, placeholders, wrapping, yaml
 from nodelint.formats.placeholders import GAP
 
 if TYPE_CHECKING:
@@ -37,8 +37,6 @@ _BY_START = {
 }
 # cloud-init looks at the content of these.
 _VAGUE_TYPES = ("", "text/plain", "text/x-not-multipart", "text/x-shellscript", "text/jinja2", "application/x-gzip")
-# Keys around the text in the output of the AWS CLI, and in CloudFormation.
-_JSON_WRAPPERS = ("Value", "Fn::Base64", "Fn::Sub")
 
 
 class Part(NamedTuple):
@@ -267,12 +265,12 @@ def _kind_by_start(source: Source) -> str | None:
 def _is_launch_template(text: Source) -> bool:
     """JSON or YAML with the user data in one of its strings."""
     is_own = _kind_by_start(text) or re.match(r"(?i)\s*(?:mime-version|content-type):", text.text)
-    return not is_own and bool(re.search(r"""(?im)(?:^[ \t-]*|")user_?data"?[ \t]*:""", text.text))
+    return not is_own and launch_template.has_user_data_key(text)
 
 
 def _read_launch_template(data: UserData, text: Source) -> None:
     try:
-        found = list(_user_data_in(yaml.parse_yaml_or_json(text)))
+        found = list(launch_template.user_data_in(yaml.parse_yaml_or_json(text)))
     except ParseError as error:
         data.skip(error.span, f"it does not parse: {error}")
         return
@@ -282,13 +280,3 @@ def _read_launch_template(data: UserData, text: Source) -> None:
         data.skip(other.span or text.span(), "only the first UserData of a file is checked")
     if found:
         data.split(found[0].text)
-
-
-def _user_data_in(item: Item, is_inside: bool = False) -> Iterator[Item]:
-    if is_inside and item.kind == "string":
-        yield item
-    for inner in item.items if not is_inside else ():
-        yield from _user_data_in(inner)
-    for key, value, _ in item.members:
-        if not is_inside or key in _JSON_WRAPPERS:
-            yield from _user_data_in(value, is_inside or key.lower() in ("userdata", "user_data"))
