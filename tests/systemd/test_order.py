@@ -171,3 +171,36 @@ def test_the_writer_of_an_import_that_is_not_there_yet(kubeadm, name, rules):
     kubeadm.replace(CONFIG, "version = 2", 'version = 2\nimports = ["/etc/containerd/conf.d/*.toml"]')
     add_service(kubeadm, "render", f"/usr/bin/cp /opt/site/gpu /etc/containerd/conf.d/{name}")
     assert kubeadm.check().loud.rules == rules
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"systemctl stop containerd; echo > {CONFIG}; systemctl start containerd",
+        f"echo > {CONFIG}; systemctl reload-or-restart containerd",
+        "echo > /etc/default/kubelet; systemctl restart containerd",
+        "echo > /etc/default/kubelet; kubeadm join 192.0.2.1:6443",
+    ],
+)
+def test_other_ways_to_restart_the_daemon(kubeadm, script):
+    drop_in(kubeadm, "kubelet", "[Unit]\nRequires=containerd.service\n")
+    add_service(kubeadm, "render", f"/bin/sh -c '{script}'", unit="After=containerd.service" * ("kubeadm" in script))
+    assert not kubeadm.check().loud
+
+
+def test_a_kubelet_that_waits_for_kubeadm_deadlocks(kubeadm):
+    order = "After=containerd.service\nBefore=kubelet.service"
+    add_service(kubeadm, "join", "/usr/bin/kubeadm join 192.0.2.1:6443", unit=order)
+    assert kubeadm.check().loud.rules == {"boot-deadlock"}
+
+
+def test_kubeadm_starts_the_kubelet_on_one_boot_only(kubeadm):
+    add_service(kubeadm, "join", "/usr/bin/kubeadm join 192.0.2.1:6443", unit="After=containerd.service")
+    kubeadm.remove(f"{ETC}/multi-user.target.wants/kubelet.service")
+    assert kubeadm.check().loud.rules == {"unit-not-enabled"}
+
+
+def test_a_masked_nodeadm_is_named_and_the_kubelet_is_not_enabled_in_its_place(al2023):
+    al2023.link(f"{ETC}/nodeadm-run.service", "/dev/null")
+    finding = al2023.check().one("unit-not-enabled")
+    assert finding["message"].startswith("nodeadm-run.service is masked") and finding["fix"] is None

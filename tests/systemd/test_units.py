@@ -225,3 +225,23 @@ def test_a_known_specifier_in_a_proxys_password(kubeadm):
     drop_in(kubeadm, "containerd", "[Service]\nEnvironment=FTP_PROXY=http://u:p%nx@proxy:3128 NO_PROXY=%H\n")
     kubeadm.assert_fixes("environment-bad-specifier", safe=False)
     assert "p%%nx@proxy:3128 NO_PROXY=%H" in kubeadm.read(f"{ETC}/containerd.service.d/50-own.conf")
+
+
+@pytest.mark.parametrize(
+    ("base", "path", "text"),
+    [
+        ("kubeadm", DEFAULTS, "KUBELET_EXTRA_ARG=--max-pods=50\n"),
+        ("kubeadm", "/etc/sysconfig/kubelet", "KUBELET_EXTRA_ARGS=--max-pods=50\n"),
+        ("eks-al2023", f"{ETC}/kubelet.service.d/30.conf", "[Service]\nEnvironment=KUBELET_EXTRA_ARGS=--max-pods=50\n"),
+    ],
+)
+def test_extra_arguments_that_no_command_passes(lay, base, path, text):
+    node = lay(base)
+    node.write(path, text)
+    assert [only(node)[key] for key in ("rule", "path")] == ["environment-flags-unused", path]
+
+
+def test_extra_arguments_in_the_files_of_both_packages(kubeadm):
+    for path in (DEFAULTS, "/etc/sysconfig/kubelet"):
+        kubeadm.write(path, "KUBELET_EXTRA_ARGS=--max-pods=50\n")
+    assert not kubeadm.check().loud

@@ -35,14 +35,15 @@ def unit_not_enabled(node: Node) -> Iterator[Finding]:
         return
     idle = [name for name in systemd.daemons.names if _is_never_started(node, name)]
     # Where a bootstrapper starts the daemons, enabling them would open a race with it.
-    starters = [name for name in distribution.starter_units if idle and systemd.unit(name).can_start]
+    starters = [name for name in distribution.starter_units if idle and systemd.unit(name).exists]
     is_ambiguous = len(idle) > 1 and bool(distribution.daemon_units)
     for name in starters or (idle[:1] if is_ambiguous else idle):
         if any(name in systemd.graph.transaction(other).jobs for other in idle if other != name):
             continue
         edits, safe = systemd.enable(name), is_joined and not starters
+        state = "is masked" if systemd.unit(name).state == "masked" else "is not enabled"
         yield Finding(
-            f"{' or '.join(idle) if is_ambiguous else name} is not enabled and nothing else starts "
+            f"{' or '.join(idle) if is_ambiguous else name} {state} and nothing else starts "
             f"{'the kubelet' if starters else 'it'} at boot, so the node does not come back from a reboot",
             subject=name,
             at=systemd.unit(name).path,
@@ -61,7 +62,9 @@ def _has_joined(node: Node) -> bool:
 
 def _is_never_started(node: Node, name: str) -> bool:
     systemd = node.systemd
-    if systemd.unit(name).state != "loaded" or systemd.has_job(name) or systemd.daemons.starts(name):
+    if systemd.unit(name).state != "loaded" or systemd.has_job(name):
+        return False
+    if not all(start.is_join for start in systemd.daemons.starts(name)):
         return False
     is_unseen = any(systemd.unit(job).state == "unknown" for job in systemd.boot.jobs)
     is_unseen = is_unseen or any("/systemd/system" in path for path in node.tree.unread)
@@ -85,7 +88,11 @@ def unit_before_runtime(node: Node) -> Iterator[Finding]:
         return
     # Where the runtime has no job, only the unit that starts it can be waited for.
     starts = [] if systemd.has_job(runtime) else systemd.daemons.starts(runtime)
-    awaited = [runtime] if systemd.has_job(runtime) else [start.unit for start in starts if start.blocks]
+    awaited = (
+        [runtime]
+        if systemd.has_job(runtime)
+        else [start.unit for start in starts if start.blocks and not start.is_join]
+    )
     for name in systemd.services if awaited else ():
         step = _first_call(node, name, runtime) if name != runtime and name not in awaited else None
         if step is None or not systemd.has_job(name):
@@ -125,6 +132,5 @@ def _first_call(node: Node, name: str, runtime: str) -> Step | None:
 def _needs_runtime(step: Step) -> bool:
     command = step.command
     if command.name == "kubeadm":
-        is_phase = "phase" in command.args
-        return (command.args[:1] in (["init"], ["join"]) and not is_phase) or command.args[1:3] == ["images", "pull"]
+        return step.joins_cluster or command.args[1:3] == ["images", "pull"]
     return command.name in _CLIENTS and command.args[:1] != ["config"] and _WITHOUT_THE_RUNTIME.isdisjoint(command.args)

@@ -10,10 +10,13 @@ from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.core.source import Span
 from nodelint.core.words import quote_blanks
 from nodelint.models.node import Node
+from nodelint.models.systemd.daemons import KUBELET
 from nodelint.models.systemd.environment import Dropped, Variable
 from nodelint.models.systemd.search import is_packaged, is_vendors
 from nodelint.models.systemd.unit import Unit
 
+_EXTRA_ARGS = "KUBELET_EXTRA_ARGS"
+_USUAL_FILES = ("/etc/default/kubelet", "/etc/sysconfig/kubelet")
 # What follows a % that belongs to a URL: a character's code, or the rest of a password.
 _IN_A_URL = r"[0-9A-Fa-f]{2}|[A-Za-z][^\s@/]{0,200}@"
 
@@ -150,3 +153,27 @@ def _move(node: Node, unit: Unit, loser: Variable, winner: Variable) -> Fix | No
     edits: list[Edit] = [Splice(line.lines() if is_whole_line else loser.span, "")]
     edits.append(Splice(winner.value.span.before, loser.text + " " * bool(winner.text)))
     return Fix(f"move the value to {_path(winner)}", edits, restart=node.systemd.daemons.to_restart(unit.name))
+
+
+@rule("environment-flags-unused", Severity.WARNING, os="linux")
+def environment_flags_unused(node: Node) -> Iterator[Finding]:
+    """The owner's KUBELET_EXTRA_ARGS never reaches the kubelet's command line.
+
+    The variable counts only where ExecStart= names it, which that of EKS AL2023 does not, and only under exactly that
+    name. kubeadm's deb packages read it from /etc/default/kubelet, and its rpm packages from /etc/sysconfig/kubelet.
+
+    Source: https://kubernetes.io/docs/setup/production-environment/tools/kubeadm/kubelet-integration/
+    """
+    systemd = node.systemd
+    if KUBELET not in systemd.daemons.names or systemd.unit(KUBELET).state != "loaded" or not node.has_root:
+        return
+    environment, uses = systemd.environment(KUBELET), systemd.activity(KUBELET).uses_variable
+    for name, variable in environment.variables.items():
+        is_meant = name.upper().removesuffix("S") == _EXTRA_ARGS.removesuffix("S")
+        if is_meant and variable.text.strip() and not is_packaged(_path(variable)) and not uses(name):
+            message = f"{name}={variable.text} is ignored, because ExecStart= of {KUBELET} does not pass ${name}"
+            yield Finding(message, subject=name, at=variable.span)
+    for path in _USUAL_FILES if environment.is_complete else ():
+        if (span := environment.unread(path, _EXTRA_ARGS)) and not systemd.activity(KUBELET).mentions(path):
+            message = f"{span.text} is ignored, because {path} is no EnvironmentFile= of {KUBELET}"
+            yield Finding(message, subject=path, at=span)

@@ -6,7 +6,7 @@ from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Severity, Where
 from nodelint.models.node import Node
 from nodelint.models.systemd.boot import Transaction
-from nodelint.models.systemd.daemons import CONTAINERD, Race
+from nodelint.models.systemd.daemons import CONTAINERD, Race, Start
 from nodelint.models.systemd.edges import Edge
 
 _LONGEST_CHAIN_SHOWN = 12
@@ -132,18 +132,23 @@ def boot_deadlock(node: Node) -> Iterator[Finding]:
             way = [edge for _, edge in boot.way(start.unit, daemon)]
             if start.blocks and way and start.unit not in seen and daemon not in boot.earlier(start.unit):
                 seen.add(start.unit)
-                writers = " ".join(node.distribution.writer_units)
                 yield Finding(
                     f"{daemon} is ordered after {start.unit}, which {'starts' if start.certain else 'may start'} it "
                     f"and waits until it is up: a deadlock, and the boot hangs ({_joined(way)})",
                     subject=start.unit,
                     at=way[-1].where,
                     related=[(start.where, f"starts {daemon}"), *_places(way[:-1])],
-                    hint=f"Order it after {writers} instead."
-                    if start.unit in node.distribution.starter_units
-                    else "Pass --no-block to systemctl, or drop the call: the daemon starts next anyway.",
+                    hint=_way_out(node, start),
                     severity=Severity.ERROR if start.certain else Severity.INFO,
                 )
+
+
+def _way_out(node: Node, start: Start) -> str:
+    if start.unit in node.distribution.starter_units:
+        return f"Order it after {' '.join(node.distribution.writer_units)} instead."
+    if start.is_join:
+        return "Drop that order: kubeadm restarts the kubelet by itself."
+    return "Pass --no-block to systemctl, or drop the call: the daemon starts next anyway."
 
 
 @rule("ordering-cycle", Severity.ERROR, os="linux")

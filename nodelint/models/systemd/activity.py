@@ -27,7 +27,7 @@ _MOST_SCRIPTS = 16
 _SHELL_SCRIPT = r"#![ \t]*\S*/(?:env +)?(?:ba|da|a|z|k)?sh\b"
 _CALLED_PATH = r"""(?m)(?:^|[;&|]|\b(?:source|exec|sh|bash|then|do) |(?<!\S)\. )[ \t]{0,80}["']?(/[\w./+-]+)"""
 _UNORDERED = {"--job-mode=ignore-dependencies", "--ignore-dependencies"}
-_RESTARTING = ("restart", "try-restart", "condrestart")
+_RESTARTING = ("restart", "try-restart", "condrestart", "reload-or-restart", "try-reload-or-restart", "stop", "kill")
 
 
 class Step(NamedTuple):
@@ -35,6 +35,11 @@ class Step(NamedTuple):
 
     key: str  # the directive that leads to it
     command: shell.Command
+
+    @property
+    def joins_cluster(self) -> bool:
+        args = self.command.args
+        return self.command.name == "kubeadm" and args[:1] in (["init"], ["join"]) and "phase" not in args
 
 
 class Write(NamedTuple):
@@ -46,11 +51,11 @@ class Write(NamedTuple):
 
 
 class Request(NamedTuple):
-    """A `systemctl` call on one unit."""
+    """A `systemctl` call on one unit, or kubeadm's own on the kubelet."""
 
     step: Step
     starts: bool
-    restarts: bool
+    restarts: bool  # it ends the process that runs, so the next one reads its files anew
     waits: bool
 
 
@@ -63,6 +68,9 @@ class Activity:
     def mentions(self, text: str) -> bool:
         """A cheap test that spares most units the reading of their commands."""
         return text in self._text
+
+    def uses_variable(self, name: str) -> bool:
+        return re.search(rf"\$\{{?{name}\b", self._text) is not None
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -93,6 +101,11 @@ class Activity:
         return None
 
     def requests(self, unit: str) -> list[Request]:
+        steps = self.steps if unit == "kubelet.service" and self.mentions("kubeadm ") else ()
+        joins = (Request(step, True, True, not step.command.background) for step in steps if step.joins_cluster)
+        return [*self._systemctl_requests(unit), *joins]
+
+    def _systemctl_requests(self, unit: str) -> list[Request]:
         if not self.mentions(names.stem(unit)) or not (self.mentions("systemctl") or self.mentions("service ")):
             return []
         from nodelint.models.bootstrap.scripts import unit_commands

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from nodelint.core.findings import Where
 from nodelint.models.systemd import names
 from nodelint.models.systemd.activity import Write
-from nodelint.models.systemd.edges import KINDS, triggered_by
+from nodelint.models.systemd.edges import KINDS, NEEDING, triggered_by
 from nodelint.models.systemd.unit import Unit
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ class Start(NamedTuple):
     where: Where
     blocks: bool  # its own job does not end until the daemon is up
     certain: bool = True
+    is_join: bool = False  # by kubeadm, which does so on one boot only
 
 
 class Race(NamedTuple):
@@ -135,7 +136,10 @@ class Daemons:
         return (names.stem(unit),) if unit in self.names else ()
 
     def is_restarted_by(self, daemon: str, writer: str) -> bool:
-        return any(request.restarts for request in self._systemd.activity(writer).requests(daemon))
+        """Directly, or with a unit whose restart systemd passes on to it."""
+        leaders = (edge.other for edge in self._systemd.graph.edges(daemon, (*NEEDING, "PartOf")) if not edge.implied)
+        activity = self._systemd.activity(writer)
+        return any(request.restarts for name in (daemon, *leaders) for request in activity.requests(name))
 
     def _races(self, daemon: str) -> Iterator[Race]:
         for write in self.writes(daemon):
@@ -170,7 +174,8 @@ class Daemons:
         for request in self._systemd.activity(name).requests(daemon):
             if request.starts:
                 blocks = request.waits and unit.job_waits_for(request.step.key)
-                yield Start(name, request.step.command.span, blocks, request.step.command.certain)
+                command = request.step.command
+                yield Start(name, command.span, blocks, command.certain, request.step.joins_cluster)
 
     @property
     def _own_runtime(self) -> str:

@@ -94,6 +94,15 @@ class Environment:
             for name, variable in self.variables.items()
         }
 
+    def unread(self, path: str, name: str) -> Span | None:
+        """Where a file that the unit does not name gives a variable a value that it does not get otherwise."""
+        tree = self._units.tree
+        if not tree.is_file(path) or any(parsed.file.path == tree.resolve(path) for parsed in self.files):
+            return None
+        file, actual = tree.read(path), self.variables[name].text if name in self.variables else ""
+        given = [one for one in env_file.parse(file).assignments if one.name == name] if file else []
+        return given[-1].span if given and not set(given[-1].value.text.split()) <= set(actual.split()) else None
+
     def _set(self, variable: Variable) -> None:
         self.variables[variable.name] = variable._replace(overrode=self.variables.get(variable.name))
         self.doubted.discard(variable.name)
