@@ -1,3 +1,4 @@
+import gc
 from itertools import count
 
 import pytest
@@ -6,6 +7,8 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support import cases  # noqa: E402
 from tests.support.nodes import LaidNode  # noqa: E402
+
+gc.set_threshold(200_000)  # as the command does
 
 
 @pytest.fixture
