@@ -9,7 +9,7 @@ from nodelint.core import limits
 from nodelint.core.source import File, Source
 
 USER_DATA_KINDS = ("user-data", "karpenter", "node-config")
-WINDOWS_KINDS = ("registry", "powershell")
+WINDOWS_KINDS = ("registry", "powershell", "aks-config")
 
 _LEAD = r"^[ \t]{0,80}"
 # Tags such as <persist> may come first. The other form is EC2Launch's YAML.
@@ -40,6 +40,7 @@ _KINDS = (
     ("containerd-config", rf"{_LEAD}(?:version\s*=\s*\W?[0-9]\W?\s*(?:#|$)|imports\s*=\s*\[)"),
     ("containerd-config", rf"{_LEAD}#?root\s*=.{{0,80}}containerd"),
     ("kubelet-environment", rf"{_LEAD}(?:export\s+)?\w*KUBE\w*_(?:ARGS|OPTS|FLAGS)\s*="),
+    ("aks-config", r"\A\s*\{[\s\S]*\"ConfigArgs\"\s*:"),
     ("cni-config", r"\A\s*\{[\s\S]*\"(?:cniVersion|plugins|ipam)\"\s*:"),
     ("flannel-config", r"(?i)\A\s*\{[\s\S]*\"backend\"\s*:"),
     ("manifest", r"\"apiVersion\"\s*:\s*\"(?:v1|apps/v1|batch/v1|node\.k8s\.io/v1)\"|^metadata:"),

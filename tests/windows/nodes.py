@@ -39,3 +39,7 @@ def proxy_flags(node, flags):
 
 def words(node, program="kubelet"):
     return [word.text for word in node.model().launch(program).words]
+
+
+def severities(node, rule, **options):
+    return [finding["severity"] for finding in node.check(**options).of(rule)]

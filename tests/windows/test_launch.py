@@ -196,3 +196,25 @@ def test_the_service_host_of_eks_answers_the_service_manager(native):
     change(native, "kubelet", "ImagePath", f" --windows-service{PRIORITY}", "")
     assert native.check().loud.rules == {"windows-priority-low"}
     native.assert_fixes("windows-priority-low")
+
+
+def test_the_description_of_an_aks_node_alone(loose):
+    flags = ["--kube-reserved=memory=1Gi", '--resolv-conf=""', "--container-runtime=remote"]
+    text = json.dumps({"Kubernetes": {"Source": {"Release": "1.26.3"}, "Kubelet": {"ConfigArgs": flags}}})
+    node = loose("kubeclusterconfig.json", text)
+    node.assert_fixes("kubelet-unknown-flag")
+    assert words(node) == ["--kube-reserved=memory=1Gi", "--resolv-conf="]
+    assert not node.check().loud
+    node.write("/kubeclusterconfig.json", text.encode("utf-16"))
+    node.forget_versions()
+    assert not node.check().loud
+
+
+def test_a_fix_to_a_file_of_kubeadm_does_not_last(nssm, native):
+    nssm.replace(START_SCRIPT, """'--resolv-conf=""',""", "")
+    nssm.replace(START_SCRIPT, "ABOVE_NORMAL", "NORMAL")
+    for node, path in ((nssm, "/var/lib/kubelet/config.yaml"), (native, "/k/config.yaml")):
+        node.replace(path, 'resolvConf: ""', "resolvConf: /etc/resolv.conf")
+    assert [node.check().one("windows-resolv-conf")["fix"]["lasting"] for node in (nssm, native)] == [False, True]
+    assert nssm.check().one("windows-priority-low")["fix"]["lasting"]
+    assert "kubeadm upgrade" in nssm.run("fix").out + nssm.run("fix").err

@@ -1,22 +1,15 @@
-"""Each rule on a fault and on a healthy near miss."""
+"""Each rule about the kubelet, containerd, services and scripts, on a fault and on a healthy near miss."""
 
 import json
 
 import pytest
 
 from nodelint.formats import reg
-from tests.windows.nodes import PRIORITY, START_SCRIPT, add_key, change, proxy_flags, value_of, words
+from tests.windows.nodes import PRIORITY, START_SCRIPT, add_key, change, proxy_flags, severities, value_of, words
 from tests.windows.test_launch import EKS
 
 CONFIG = "/k/config.yaml"
 CONTAINERD = "/Program Files/containerd/config.toml"
-FLANNEL = "/etc/kube-flannel/net-conf.json"
-OVERLAY = "/etc/cni/net.d/10-flannel.conf"
-BRIDGE = "/k/cni/config/10-cbr0.conf"
-
-
-def severities(node, rule, **options):
-    return [finding["severity"] for finding in node.check(**options).of(rule)]
 
 
 def test_the_healthy_nodes_get_no_advice_from_these_rules(native, nssm):
@@ -181,128 +174,6 @@ def test_eks_parameters(loose):
         assert severities(node, "eks-windows-endpoint-without-ca") == found
 
 
-@pytest.mark.parametrize(
-    ("flags", "rule", "safe"),
-    [
-        ('--resource-container=""', "kube-proxy-unknown-flag", True),
-        ("--udp-timeout=1s", "kube-proxy-unknown-flag", True),
-        ("--proxy-port-range 1-2", "kube-proxy-unknown-flag", True),
-        ("--enable-dssr=false", "kube-proxy-unknown-flag", True),
-        (r"--log-dir=C:\k", "kube-proxy-unknown-flag", False),
-        ("--proxy-mode=userspace", "kube-proxy-invalid-argument", True),
-        ("--feature-gates=IPv6DualStack=true,WinDSR=true", "kube-proxy-refused-gate", True),
-        ("--feature-gates=Nonsense=true", "kube-proxy-refused-gate", False),
-        ("--enable-dsr --feature-gates=WinDSR=false", "kube-proxy-gate-off", True),
-        ('--enable-dsr --feature-gates="WinOverlay=true"', "kube-proxy-gate-off", True),
-        ("--feature-gates=WinOverlay=false", "kube-proxy-gate-off", True),
-    ],
-)
-def test_kube_proxy_flags(nssm, flags, rule, safe):
-    proxy_flags(nssm, flags)
-    assert nssm.check().loud.rules == {rule}
-    nssm.assert_fixes(rule, safe=safe)
-
-
-def test_kube_proxy_by_version(native):
-    proxy_flags(native, "--proxy-port-range=1-2 --feature-gates=WinOverlay=false")
-    assert not native.check(kubelet="1.30").loud
-    assert native.check(kubelet="1.34").loud.rules == {"kube-proxy-unknown-flag", "kube-proxy-refused-gate"}
-
-
-def test_quotes_reach_kube_proxy(native):
-    proxy_flags(native, "--feature-gates='WinDSR=true'")
-    assert "quotes" in native.check().loud.one("kube-proxy-invalid-argument")["message"]
-
-
-def test_a_config_file_replaces_kube_proxys_flags(nssm):
-    proxy_flags(nssm, r"--config=C:\k\proxy.yaml")
-    assert not nssm.check().loud
-    nssm.write("/k/proxy.yaml", "kind: KubeProxyConfiguration\nwinkernel:\n  enableDSR: true\n")
-    assert nssm.check().loud.rules == {"kube-proxy-no-source-vip", "kube-proxy-gate-off"}
-    nssm.assert_fixes("kube-proxy-gate-off")
-
-
-def test_network_name(native):
-    change(native, "kube-proxy", "ImagePath", "cbr0", "CBR0")
-    assert not native.check().loud
-    change(native, "kube-proxy", "ImagePath", "CBR0", "vxlan0")
-    assert severities(native, "kube-proxy-network-name") == ["warning"]
-    change(native, "kube-proxy", "ImagePath", " --network-name=vxlan0", "")
-    assert severities(native, "kube-proxy-network-name") == ["warning"]
-    add_key(native, r"Control\Session Manager\Environment")
-    assert severities(native, "kube-proxy-network-name") == ["error"]
-    add_key(native, r"Control\Session Manager\Environment", ("KUBE_NETWORK", reg.STRING, "cbr0"))
-    assert not native.check().loud
-
-
-def test_kube_proxy_without_a_name_takes_the_host_name(native):
-    change(native, "kube-proxy", "ImagePath", " --hostname-override=win-worker-1", "")
-    assert not native.check().loud
-    change(native, "kubelet", "ImagePath", "win-worker-1", "ip-10-0-0-1.ec2.internal")
-    native.assert_fixes("kube-proxy-node-name", safe=False)
-
-
-@pytest.mark.parametrize(
-    ("new", "found"),
-    [
-        ('"vni": 4097, "port": 4789', []),
-        ('"vni": 4096, "port": 8472', ["error"]),
-        ('"VNI": 4096, "Port": 4789, "DirectRouting": true, "GBP": false', ["error"]),
-        ('"VNI": "4096", "Port": 4789', ["error"]),
-        ('"VNI": 4096', ["info"]),
-    ],
-)
-def test_flannel_vxlan(nssm, new, found):
-    nssm.replace(FLANNEL, '"VNI": 4096, "Port": 4789', new)
-    assert severities(nssm, "windows-flannel-vxlan") == found
-
-
-def test_flannel_network_name(nssm):
-    nssm.replace(FLANNEL, '"Name": "vxlan0", ', "")
-    assert "flannel.4096" in nssm.check().loud.one("windows-flannel-network-name")["message"]
-
-
-def test_stale_source_vip(nssm):
-    nssm.write("/k/sourceVip.json", '{"ip4": {"ip": "10.244.7.2/24"}}'.encode("utf-16"))
-    assert not nssm.check().loud
-    nssm.write("/k/sourceVip.json", '{"ips": [{"address": "10.244.3.2/24"}]}')
-    nssm.assert_fixes("windows-stale-source-vip", safe=False)
-    change(nssm, r"kube-proxy\Parameters", "AppParameters", "10.244.7.2", "10.244.3.2")
-    assert nssm.check().loud.one("windows-stale-source-vip")["fix"] is None
-
-
-@pytest.mark.parametrize(
-    ("exceptions", "missed"),
-    [
-        ('"10.0.0.0/8"', []),
-        ('"10.244.0.0/17", "10.244.128.0/17", "10.96.0.0/12"', []),
-        ('"<ClusterCIDR>"', []),
-        ('"10.244.7.0/24", "10.96.0.0/12"', ["pod range"]),
-        ('"10.244.0.0/16"', ["service range"]),
-    ],
-)
-def test_nat_exceptions(nssm, exceptions, missed):
-    nssm.replace(OVERLAY, '"10.244.0.0/16", "10.96.0.0/12"', exceptions)
-    messages = [finding["message"] for finding in nssm.check().loud.of("windows-nat-exceptions")]
-    assert [kind for kind in ("pod range", "service range") for message in messages if kind in message] == missed
-
-
-def test_win_bridge_adds_its_masquerade_range_to_the_exceptions(native):
-    native.replace(BRIDGE, '"10.244.0.0/16", ', "")
-    assert native.check().loud.rules == {"windows-nat-exceptions"}
-    native.replace(BRIDGE, '"apiVersion"', '"ipMasqNetwork": "10.244.0.0/16", "apiVersion"')
-    assert not native.check().loud
-
-
-def test_address_families(native, nssm):
-    change(native, "kube-proxy", "ImagePath", "10.244.0.0/16", "10.244.0.0/16,fd00::/56")
-    assert not native.check().loud
-    change(native, "kube-proxy", "ImagePath", "10.244.0.0/16,", "")
-    assert "IPv6-only" in native.check().one("windows-ipv6")["message"]
-    change(nssm, r"kube-proxy\Parameters", "AppParameters", "10.244.0.0/16", "10.244.0.0/16,fd00::/56")
-    assert "dual stack" in nssm.check().one("windows-ipv6")["message"]
-
-
 def test_a_backslash_before_a_closing_quote(native):
     change(native, "kubelet", "ImagePath", " --windows-service", r' --cert-dir="C:\k\\" --windows-service')
     assert not native.check().loud
@@ -386,19 +257,6 @@ def test_a_unix_endpoint_in_a_script_alone(loose):
     node = loose("start.ps1", f"{line} --container-runtime-endpoint=unix:///run/containerd/containerd.sock")
     assert node.check().loud.rules == {"windows-endpoint-scheme"}
     node.assert_fixes("windows-endpoint-scheme")
-
-
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig"])
-def test_flannel_encoding(nssm, encoding):
-    text = nssm.read(FLANNEL)
-    nssm.write(FLANNEL, text.encode(encoding))
-    nssm.assert_fixes("windows-flannel-encoding")
-    assert nssm.read(FLANNEL) == text
-
-
-def test_a_windows_config_outside_containerds_cni_folder(native):
-    native.replace(CONTAINERD, "  conf_dir = 'C:\\k\\cni\\config'\r\n", "")
-    assert native.check().loud.rules == {"cni-config-out-of-reach"}
 
 
 def test_a_path_that_json_garbles_stays_json(loose):

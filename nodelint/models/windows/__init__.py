@@ -19,7 +19,8 @@ from nodelint.core.words import Launch, Word
 from nodelint.formats import reg, traced, windows_line, windows_user_data
 from nodelint.formats.powershell.state import UNCALLED, Call
 from nodelint.models.inputs import CALLER
-from nodelint.models.windows import eks, registry
+from nodelint.models.kinds import WINDOWS_KINDS
+from nodelint.models.windows import aks, eks, registry
 from nodelint.models.windows.provisioning import Provisioning
 from nodelint.models.windows.services import DISABLED, Service, Services
 from nodelint.models.windows.starts import Follower
@@ -48,6 +49,7 @@ class Start(NamedTuple):
     call: Call
     service: Service | None = None
     answers_manager: bool = False  # the program must answer the service manager itself
+    is_complete: bool = True  # False where a script that is not among the inputs adds flags
 
 
 class _Run(NamedTuple):
@@ -188,7 +190,10 @@ class Windows:
 
     def _unfollowed(self, program: str) -> Start | None:
         if self.eks and (call := self.eks.start_of(program)):
-            return Start(call)
+            return Start(call, is_complete=False)
+        for file in self.node.inputs("aks-config") if program == "kubelet" else ():
+            if call := aks.kubelet_call(self.node, file):
+                return Start(call, is_complete=False)
         for service in (run.service for run in self._runs if run.service and _is_named(run.service, program)):
             origin = service.command[0]
             return Start(Call(traced.computed(program), [traced.hole(origin)], origin, service.environment), service)
@@ -229,16 +234,16 @@ class Windows:
             self.node.skip(str(fault.span.locate() or "a script"), f"not read as PowerShell: {fault}")
         start = self.start(program)
         if start is None:
-            for file in () if any(map(self.start, DAEMONS)) else self.node.inputs("powershell", "registry"):
+            for file in () if any(map(self.start, DAEMONS)) else self.node.inputs(*WINDOWS_KINDS):
                 self.node.skip(file.name, f"no start of {', '.join(DAEMONS)} was found in it")
             return None
-        call, is_complete = start.call, not self.is_from_eks(program)
+        call = start.call
         self._skip_unknown(program, call.words)
         # Behind such a quote the line is not what was meant, so nothing is concluded from the rest.
         broken = self.escaped_quote(program)
         meant = [*call.words[: call.words.index(broken)], traced.hole(broken)] if broken else call.words
         words: list[Word] = [windows_line.TracedWord(word) for word in meant]
-        if not is_complete and program == "kubelet" and self.node.base.is_file(eks.KUBELET_CONFIG):
+        if self.is_from_eks(program) and program == "kubelet" and self.node.base.is_file(eks.KUBELET_CONFIG):
             words.insert(0, Word.implied(f"--config={eks.KUBELET_CONFIG}"))
         return Launch(
             _path_of(call.program, call.folder) or program,
@@ -246,7 +251,7 @@ class Windows:
             {name: Setting(v.text, v) if traced.is_known(v) else UNKNOWN for name, v in call.environment.items()},
             start.service.name if start.service else "",
             call.span,
-            is_complete,
+            start.is_complete,
             add_words=lambda texts: _add(call, texts),
         )
 
@@ -266,15 +271,14 @@ class Windows:
 
     def stated_version(self, program: str) -> str:
         """The version that AKS's description of the node states."""
-        text = self.node.base.text("/k/kubeclusterconfig.json") if program == "kubelet" else ""
-        found = re.search(r'"Source"\s*:\s*\{[^{}]{0,1000}?"Release"\s*:\s*"([^"]*)"', text)
-        return found[1] if found else ""
+        return aks.stated_version(self.node) if program == "kubelet" else ""
 
     def place(self, fix: Fix) -> Fix:
-        from nodelint.models.windows.imports import with_import_files
+        """The fix with what it takes to reach the node, and to last there."""
+        from nodelint.models.windows import generated, imports
 
-        is_copy = isinstance(self.registry, registry.Exported)
-        return with_import_files(fix, self.registry, self.node.base) if is_copy else fix  # type: ignore[arg-type]
+        fix, copy = generated.with_advice(fix, self.node.base), self.registry
+        return imports.with_import_files(fix, copy, self.node.base) if isinstance(copy, registry.Exported) else fix
 
     @cached_property
     def kube_proxy(self) -> KubeProxy:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, Union
 
 from nodelint.core.data import table
 from nodelint.core.items import Item, ParseError
-from nodelint.core.source import File, Span
+from nodelint.core.source import File, Source, Span
 from nodelint.core.values import Setting
 from nodelint.formats import json
 from nodelint.models.cni import Plugin, field, text
@@ -96,11 +96,17 @@ class Network:
 
     @cached_property
     def flannel(self) -> Item | None:
-        return self._json(self.flannel_file)
+        return self._json(self.flannel_file or self._flannel_config_map())
 
-    def _json(self, file: File | None) -> Item | None:
+    def _flannel_config_map(self) -> Source | None:
+        """The same text among the manifests, which is where a cluster keeps it."""
+        objects = self.node.workloads.objects if self.node.inputs("manifest") else ()
+        found = (one.root.get("data", "net-conf.json") for one in objects if one.type == "ConfigMap")
+        return next((item.text for item in found if item), None)
+
+    def _json(self, source: Source | None) -> Item | None:
         try:
-            return json.parse(file) if file else None
+            return json.parse(source) if source else None
         except ParseError as error:
             self.node.skip(error.span.source.name, f"not JSON: {error}")
             return None

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _DEEPEST = 5
 _MOST_SCRIPTS = 50
 _EKS_SERVICE_HOST = "eks-windowsservicehost"  # takes the service's name, then the command
-_KINDS_READ = ("powershell", "kubelet-environment")
+_KINDS_READ = ("powershell", "kubelet-environment", "aks-config")
 _LOG_RUNNER_VALUES = ("log-file", "log-file-size", "flush-interval")
 _POWERSHELL_VALUES = ("executionpolicy", "ep", "windowstyle", "version", "inputformat", "outputformat")
 

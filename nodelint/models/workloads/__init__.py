@@ -118,11 +118,15 @@ class Workloads:
     def _of_type(self, wanted: str) -> list[Object]:
         return [one for one in self.objects if one.type == wanted]
 
+    def _is_checked(self, one: Object) -> bool:
+        is_flannels = self.node.is_windows and one.root.get("data", "net-conf.json") is not None
+        return is_flannels or one.type in (*table("workloads")["pod_templates"], _CLASS, "Node", "Service")
+
     def _read(self, file: File) -> Iterator[Object]:
         is_checked = False
         try:
             for one in objects.read(file):
-                is_checked = is_checked or one.type in (*table("workloads")["pod_templates"], _CLASS, "Node", "Service")
+                is_checked = is_checked or self._is_checked(one)
                 yield one
             if not is_checked:
                 self.node.skip(file.name, "it holds no pod, controller, RuntimeClass, Node or Service")
