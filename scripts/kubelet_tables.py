@@ -93,7 +93,7 @@ def spell(types, type_):
 def describe_flags(program, log, fields, irregular):
     """Names come from the log, since --help hides some; types come from --help, or from a hidden flag's default."""
     usage = subprocess.run([program, "--help"], capture_output=True, text=True, check=True, user=65534).stdout
-    lines = re.findall(r"^ +(?:-(\w), )?--([\w-]+) ?(\S*)(.*(?:\n {20,}.*)*)", usage, re.MULTILINE)
+    lines = re.findall(r"^ +(?:-(\w), )?--([\w-]+) ?(\S*)(.*(?:\n {12,}.*)*)", usage, re.MULTILINE)
     helps = {name: (short, type_, text) for short, name, type_, text in lines}
     by_spelling = {path.lower(): path for path in fields}
     flags = {}
