@@ -125,3 +125,13 @@ def merge(base: Item, over: Item) -> Item:
         earlier = members.get(member.key)
         members[member.key] = member._replace(value=merge(earlier.value, member.value)) if earlier else member
     return over.but(members=list(members.values()), span=over.span or base.span)
+
+
+def overriding(item: Item, oldest: Item) -> Item:
+    """The item, with one more value at the far end of those that it overrode."""
+    history = [item]
+    while history[-1].overrode:
+        history.append(history[-1].overrode)
+    for later in reversed(history):
+        oldest = later.but(overrode=oldest)
+    return oldest

@@ -8,7 +8,8 @@ from nodelint.checks.containerd.wording import daemon, offer, place, span_of
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Severity
 from nodelint.models.containerd.changes import Change
-from nodelint.models.containerd.layouts import RUNTIME
+from nodelint.models.containerd.facts import facts_of
+from nodelint.models.containerd.layouts import OLD, RUNTIME
 from nodelint.models.containerd.registries import LEGACY_KEYS
 from nodelint.models.node import Node
 
@@ -32,10 +33,11 @@ def old_config_version(node: Node) -> Iterator[Finding]:
     # A bootstrapper that writes the file chooses its version.
     if node.bootstrap.generated(main.file.path):
         return
-    is_old = main.version == 2 or (main.version <= 1 and main.uses_short_names())
+    is_converted = main in containerd.config.migrated and main.top.get(*OLD)
+    is_old = main.version in (1, 2) or (not main.version and (main.uses_short_names() or is_converted))
     if is_old and main.version < own:
         line = main.top.get("version")
-        fix = offer(node, f"migrate the config to version {own}", Change.migrate)
+        fix = offer(node, f"migrate the config to version {own}", Change.migrate, note=_until_upgraded(node, own))
         yield Finding(
             f"the config is of version {max(main.version, 1)}, while that of {daemon(node)} is {own}: "
             "it can be migrated, before a release stops reading it",
@@ -43,6 +45,13 @@ def old_config_version(node: Node) -> Iterator[Finding]:
             at=place(node, span_of(line)),
             fix=fix,
         )
+
+
+def _until_upgraded(node: Node, version: int) -> str:
+    installed = node.installed("containerd")
+    if installed is None or facts_of(installed, node.containerd.facts.os).config_version >= version:
+        return ""
+    return f"the installed containerd {installed} cannot read version {version}: upgrade it before it next starts"
 
 
 @rule("containerd-deprecated-key", Severity.INFO)

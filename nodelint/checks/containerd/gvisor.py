@@ -70,7 +70,7 @@ def gvisor_cgroup_driver(node: Node) -> Iterator[Finding]:
 
     Fix safety: unsafe, since gVisor's pods must be re-created. It is offered where the config file exists.
 
-    Source: https://github.com/google/gvisor/issues/10371 and https://github.com/google/gvisor/issues/7671
+    Source: https://github.com/google/gvisor/issues/13258 and https://github.com/google/gvisor/issues/7671
     """
     driver = kubelet_driver(node) if _handlers(node) else None
     for runtime in _handlers(node) if driver and driver.known else ():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from nodelint.checks.containerd.drivers import explained_keys
-from nodelint.checks.containerd.wording import MOST_FIXES, RESTART, daemon, offer, short, shown
+from nodelint.checks.containerd.wording import MOST_FIXES, RESTART, daemon, main_config, offer, short, shown
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.formats import toml_edit
@@ -131,7 +131,7 @@ def drop_in_not_imported(node: Node) -> Iterator[Finding]:
                 at=entry.span,
                 fix=Fix("make the pattern absolute", toml_edit.replace(entry, pattern), True, RESTART),
             )
-    main = node.tree.display(containerd.files[0])
+    main = main_config(node)
     for path in unimported(containerd):
         yield Finding(
             f"{node.tree.display(path)} is ignored, since no `imports` entry of {main} names it",

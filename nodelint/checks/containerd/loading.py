@@ -62,7 +62,8 @@ def config_version(node: Node) -> Iterator[Finding]:
         if other:
             message = f"the import has config version {shown(refusal.item)}, higher than the main file's {shown(other)}"
         else:
-            message = f"config version {shown(refusal.item)} is unsupported: the highest is {facts.config_version}"
+            message = f"config version {shown(refusal.item)} is unsupported"
+            message += "" if facts.release.guessed else f": the highest is {facts.config_version}"
         yield Finding(
             f"{message}, so {consequence(node, EXIT)}",
             subject=span.source.name if span else "version",
@@ -100,7 +101,8 @@ def plugin_name(node: Node) -> Iterator[Finding]:
         )
     for refusal in refusals(node, "plugin-entry"):
         full = containerd.facts.full_name(refusal.item.scalar)
-        edits = toml_edit.replace(refusal.item, full) if containerd.facts.field(("plugins", full)) is not None else []
+        is_real = any(facts.field(("plugins", full)) is not None for facts in containerd.facts.of_other_releases())
+        edits = toml_edit.replace(refusal.item, full) if is_real else []
         yield Finding(
             f"{refusal.path[0]} has {shown(refusal.item)}, an invalid plugin URI from config version 2 on: "
             f"the name must be in full, so {consequence(node, EXIT)}",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nodelint.checks.containerd.wording import consequence, daemon, offer, refusals, shown
+from nodelint.checks.containerd.wording import consequence, daemon, offer, place, refusals, shown
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.models.containerd.changes import Change
@@ -57,11 +57,12 @@ def hosts_unread(node: Node) -> Iterator[Finding]:
             f"{first}{more} is not read, since {why}: its mirror settings are ignored",
             subject=folder,
             at=first,
-            related=[(setting.span or node.tree.display(node.containerd.files[0]), "config_path belongs here")],
+            related=[(place(node, setting.span), "config_path belongs here")],
             fix=_make_read(node, folder),
         )
     for path in map(node.tree.display, registries.misplaced):
-        yield Finding(f"{path} is not read: in config_path it must be in a registry's folder, or _default", path, path)
+        message = f"{path} is not read, so its mirror settings are ignored: in config_path only "
+        yield Finding(message + "REGISTRY/hosts.toml and _default/hosts.toml count", path, path)
 
 
 def _make_read(node: Node, folder: str) -> Fix | None:

@@ -41,8 +41,9 @@ def config_syntax(node: Node) -> Iterator[Finding]:
         others = (one for one in _refused(node, file) if one.kind not in _ENCODINGS + _REPEATS)
         faults += [(toml.describe(one), one.span) for one in others if not one.kind.startswith("escape-")][:1]
     for reason, span in faults:
-        name = span.source.name
-        yield Finding(f"{name} has a TOML syntax error: {reason}; {daemon(node)} cannot parse it and exits", name, span)
+        name, key = span.source.name, re.match(r"\s*([\w.-]{1,80})[ \t]*=", span.lines().text)
+        fault = f"{name} has a TOML syntax error{f' at {key[1]}' if key else ''}: {reason}"
+        yield Finding(f"{fault}; {daemon(node)} cannot parse it and exits", name, span)
 
 
 @rule("containerd-config-encoding", Severity.ERROR, hides=True)
@@ -100,7 +101,7 @@ def backslash_escape(node: Node) -> Iterator[Finding]:
 
     Fix safety: safe, and offered only for Windows paths, which are put in single quotes.
 
-    Source: https://toml.io/en/v1.0.0#string
+    Source: https://github.com/containerd/containerd/blob/v2.3.4/cmd/containerd/server/config/config.go
     """
     for file in node.containerd.config.files.loaded:
         refused = {one.span for one in _refused(node, file) if one.kind.startswith("escape-")}

@@ -58,7 +58,14 @@ def refusals(node: Node, *causes: str) -> Iterator[Refusal]:
 
 def place(node: Node, *spans: Where) -> Where:
     """The first of the places that exists, else the main config."""
-    return next(filter(None, spans), node.tree.display(node.containerd.files[0]))
+    return next(filter(None, spans), main_config(node))
+
+
+def main_config(node: Node) -> str:
+    """Its name as the user knows it, which for a FILE is not where the node would read it."""
+    path = node.containerd.files[0]
+    file = node.tree.read(path)
+    return file.name if file else node.tree.display(path)
 
 
 def pods_of(node: Node, runtime: Runtime) -> tuple[str, Severity]:

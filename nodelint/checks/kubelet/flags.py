@@ -36,6 +36,8 @@ def unknown_flag(node: Node) -> Iterator[Finding]:
 
 def _explain(node: Node, use: Use) -> tuple[str, Fix | None]:
     tables, drop = node.kubelet.tables, f"remove {use.name_span.text}"
+    if opener := node.kubelet.arguments.substitution_around(use.words[0]):
+        return f"it belongs to the command in {opener.text}, which no shell runs", None
     if removed := tables.removed_flag(use.name):
         is_harmless = "harmless" in removed and re.fullmatch(removed["harmless"], use.text) is not None
         instead = f" ({removed['instead']})" if "instead" in removed else ""
@@ -105,6 +107,8 @@ def flag_drops_values(node: Node) -> Iterator[Finding]:
     Source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
     """
     for loss in node.kubelet.lost_to_flags:
+        if node.kubelet.arguments.has_quotes(loss.at):
+            continue
         message = f"--{loss.flag} replaces all of {loss.field}, so {loss.lost} of {loss.where} is silently lost"
         edits = node.kubelet.set_flag(loss.flag, loss.merged)
         related = [(span, "this has no effect") for span in loss.places]

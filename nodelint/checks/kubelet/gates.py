@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nodelint.checks.kubelet.shared import fix, name_severity, problems, refusal
+from nodelint.checks.kubelet.shared import fix, problems, refusal
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.core.names import nearest
+from nodelint.core.values import spell
 from nodelint.models.kubelet.problem import Problem
 from nodelint.models.node import Node
 
@@ -29,7 +30,7 @@ def unknown_gate(node: Node) -> Iterator[Finding]:
         finding = refusal(node, problem._replace(reason=f"unrecognized {problem.reason}: {why}"), remedy)
         places = [member.key_span for member, _ in node.kubelet.editor.entries("featureGates", problem.subject)]
         related = [(place, "set here too") for place in places if place != problem.at]
-        yield finding._replace(related=related, severity=name_severity(node))
+        yield finding._replace(related=related)
 
 
 def _explain(node: Node, problem: Problem) -> tuple[str, Fix | None]:
@@ -39,9 +40,8 @@ def _explain(node: Node, problem: Problem) -> tuple[str, Fix | None]:
     if removed := tables.removed_gate(name):
         release, final = removed
         is_final = all(member.value.scalar == final for member, _ in entries)
-        return f"it was removed in {release}, with its feature {'on' if final else 'off'}", removal._replace(
-            safe=is_final
-        )
+        why = f"it was removed in {release}, and its last default was {spell(final)}"
+        return why, removal._replace(safe=is_final)
     if added := tables.added_in("gates", name):
         return f"it comes only with {added}", removal
     if meant := nearest(name, tables.gates):

@@ -52,7 +52,8 @@ def refusal(node: Node, problem: Problem, remedy: Fix | None = None, hint: str =
     places = [place for place in (problem.at, *problem.related) if place] or node.kubelet.files[:1]
     related = [(place, "also decides this") for place in places[1:]]
     hint = hint or (f"did you mean {problem.meant}?" if problem.meant and not remedy else "")
-    return Finding(message, problem.subject, places[0] if places else None, related=related, fix=remedy, hint=hint)
+    at, severity = places[0] if places else None, name_severity(node) if problem.is_of_name else Severity.ERROR
+    return Finding(message, problem.subject, at, related=related, fix=remedy, hint=hint, severity=severity)
 
 
 def respelling(node: Node, problem: Problem, safe_for_case: bool) -> Fix | None:

@@ -12,12 +12,13 @@ from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.core.values import spell
 from nodelint.core.words import Word
 from nodelint.formats.pflag import Stray
-from nodelint.models.kubelet import strays
 from nodelint.models.kubelet.arguments import QUOTES, Swallowed
 from nodelint.models.node import Node
 
 # Other rules say what comes of any wrong value of these.
 _JUDGED_BY_VALUE = ("resolv-conf", "windows-priorityclass", "container-runtime-endpoint", "cgroup-driver")
+# The kubelet cannot start with anything added to the value of these.
+_NEEDED_AS_GIVEN = ("container-runtime-endpoint", "image-service-endpoint")
 
 
 @rule("kubelet-flag-dashes", Severity.ERROR, hides=True)
@@ -54,15 +55,15 @@ def stray_argument(node: Node) -> Iterator[Finding]:
     arguments = node.kubelet.arguments
     for stray in capped(node, arguments.strays):
         word = stray.words[0]
-        # A lone backslash in a unit is a broken continuation, which has a rule of its own.
-        is_continuation = word.text == "\\" and not strays.variable_holding(node.kubelet.launch, word)
-        if not arguments.behind_wrong_dashes(word) and not arguments.is_mangled(word) and not is_continuation:
+        if not arguments.behind_wrong_dashes(word) and not arguments.is_mangled(word):
             why, remedy = _explain(node, stray)
             message = f"{why}, so the kubelet exits with: unknown command {spell(word.text)}"
             yield Finding(message, word.text, word.span, fix=remedy)
 
 
 def _explain(node: Node, stray: Stray) -> tuple[str, Fix | None]:
+    from nodelint.models.kubelet import strays
+
     word, before, launch = stray.words[0], stray.after, node.kubelet.launch
     variable = strays.variable_holding(launch, word)
     place = f" in {variable}" if variable else ""
@@ -74,6 +75,10 @@ def _explain(node: Node, stray: Stray) -> tuple[str, Fix | None]:
         edits = strays.write_out(launch, word)
         remedy = fix(f"write out the value of {word.text}", edits) if edits else None
         return f"the variable {word.text}{place} is never expanded", remedy
+    if opener := node.kubelet.arguments.substitution_around(word):
+        return f"no shell runs the command in {opener.text}{place}", None
+    if word.text == "\\" or word.text[:1].isspace():
+        return f"a backslash{place} does not continue the line, and makes an argument of its own", None
     if edits := strays.straighten(launch, word):
         return f"curly quotes{place} are no quotes", fix("remove the curly quotes", edits, safe=True)
     if before and before.value_span is None and before.value and (value := strays.boolean_meant(word)):
@@ -124,7 +129,7 @@ def swallowed_flag(node: Node) -> Iterator[Finding]:
     for swallowed in capped(node, arguments.swallowed):
         use, lost = swallowed.use, swallowed.name
         if use.words[-1] not in arguments.unsplit:
-            is_fatal = _is_refused(node, use.words[-1])
+            is_fatal = use.name in _NEEDED_AS_GIVEN or _is_refused(node, use.words[-1])
             outcome = f"that is invalid, and {EXITS}" if is_fatal else f"--{lost} is lost"
             yield Finding(
                 f"--{use.name} takes --{lost} as part of its value {use.text}; {outcome}",
@@ -145,7 +150,7 @@ def quoted_value(node: Node) -> Iterator[Finding]:
     Source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
     """
     arguments = node.kubelet.arguments
-    for use in capped(node, (use for use in arguments.uses if re.fullmatch(f"[{QUOTES}].*[{QUOTES}]", use.text))):
+    for use in capped(node, (use for use in arguments.uses if _is_quoted(use.text))):
         word = use.words[-1]
         has_own_rule = use.name in _JUDGED_BY_VALUE or arguments.is_mangled(word) or _is_refused(node, word)
         if use.value and use.value.kind == "string" and not has_own_rule:
@@ -156,6 +161,35 @@ def quoted_value(node: Node) -> Iterator[Finding]:
                 hint="remove the quotes",
                 severity=Severity.ERROR if node.is_windows else Severity.WARNING,
             )
+
+
+@rule("kubelet-unexpanded-variable", Severity.WARNING, os="linux")
+def unexpanded_variable(node: Node) -> Iterator[Finding]:
+    """A flag's value holds a `$VARIABLE` or `$(command)` that nothing expands.
+
+    No shell reads a unit or an environment file. systemd expands `${VARIABLE}` inside a word of `ExecStart=`, and
+    nothing inside a variable's value. So `--node-ip=$IP` is passed over, and `--hostname-override=$HOSTNAME` names
+    the node just that.
+
+    Source: https://www.freedesktop.org/software/systemd/man/latest/systemd.exec.html
+    """
+    arguments = node.kubelet.arguments
+    for use in capped(node, (use for use in arguments.uses if "$" in use.text and use.words[-1].known)):
+        word, reference = use.words[-1], re.search(r"\$(\{?[A-Za-z_][\w:-]*\}?|\(.*\))", use.text)
+        is_last = use is arguments.uses_of(use.name)[-1] and not node.kubelet.launch.pending
+        has_own_rule = use.name in _JUDGED_BY_VALUE or arguments.is_mangled(word) or _is_refused(node, word)
+        # A file that is given alone may be a template.
+        if reference and is_last and node.kubelet.launch.complete and not has_own_rule:
+            yield Finding(
+                f"--{use.name} is literally {use.text}, since {reference[0]} is never expanded here",
+                use.name,
+                use.value_span,
+                hint="write the value out, or put the flag in ExecStart= with a ${VARIABLE} in braces",
+            )
+
+
+def _is_quoted(text: str) -> bool:
+    return len(text) > 1 and text[0] in QUOTES and text[-1] in QUOTES
 
 
 def _is_refused(node: Node, word: Word) -> bool:

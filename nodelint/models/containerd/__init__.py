@@ -20,6 +20,7 @@ from nodelint.models.containerd.files import Files
 from nodelint.models.containerd.layouts import IMAGES, OLD, RUNC, RUNTIME, Path, is_under, leaves, replaced, walk
 from nodelint.models.containerd.refusals import Refusal
 from nodelint.models.containerd.runtimes import Runtime
+from nodelint.models.service import is_never_run
 
 if TYPE_CHECKING:
     from nodelint.models.containerd.ignored import Ignored
@@ -122,14 +123,8 @@ class Containerd:
     def starts(self) -> bool | None:
         """Whether the daemon comes up and serves CRI."""
         files = self.config.files
-        if (
-            self.flags.undefined
-            or files.absent
-            or files.unparsed
-            or files.refused
-            or self.config.wrong
-            or self.refusals
-        ):
+        is_unreadable = files.absent or files.unparsed or files.refused or self.config.wrong
+        if self.flags.undefined or is_unreadable or self.refusals or is_never_run(self.node, "containerd"):
             return False
         needs_file_system = self.snapshotter.value in self._snapshotters("on_their_file_system")
         return True if self.is_loaded and not self.is_partial and not needs_file_system else None

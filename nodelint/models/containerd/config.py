@@ -94,6 +94,7 @@ class Config:
             if key == "plugins" and not self.facts.has("imports-replace-tables"):
                 value = merge(earlier, value) if earlier else value
             elif key == "plugins" or key in _MAPS:
+                value = _with_history(value, earlier)
                 members = {one.key: one for one in (*(earlier.members if earlier else ()), *value.members)}
                 value = value.but(members=list(members.values()))
             elif value.kind == "list":
@@ -120,3 +121,15 @@ class Config:
             if given and is_read and (decoded := self.decoder.decode(given, expected, path)):
                 tree = replaced(tree, path, over_defaults(defaults.get(*path), decoded, expected, merges_maps))
         return tree
+
+
+def _with_history(later: Item, earlier: Item | None) -> Item:
+    """A table that replaces another whole. Each of its values still remembers the one that stood at its key."""
+    if earlier is None:
+        return later
+    if later.kind != "mapping":
+        return later.but(overrode=earlier)
+    before = {member.key: member.value for member in earlier.members}
+    return later.but(
+        members=[one._replace(value=_with_history(one.value, before.get(one.key))) for one in later.members]
+    )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from nodelint.core.items import Item, Member, merge
+from nodelint.core.items import Item, Member, merge, overriding
 from nodelint.formats.decode import Decoder, Path, Type, UnknownKey
 from nodelint.formats.go_values import duration
 from nodelint.models.containerd.facts import Facts
@@ -77,7 +77,7 @@ def over_defaults(default: Item | None, given: Item, expected: Type, merges_maps
     if default is None:
         return given
     if not isinstance(expected, dict) or ("*" in expected and not merges_maps):
-        return given if default.kind == "mapping" else _over(given, default)
+        return given if default.kind == "mapping" else overriding(given, default)
     members = {member.key: member for member in default.members}
     for member in given.members:
         earlier, kind = members.get(member.key), expected.get(member.key, expected.get("*"))
@@ -93,15 +93,6 @@ def outspelt(decoder: Decoder) -> list[UnknownKey]:
         for path, lost, winner in decoder.repeated
         if lost.value.span and lost.value.kind != "mapping" and lost.value.plain() != winner.value.plain()
     ]
-
-
-def _over(item: Item, earliest: Item) -> Item:
-    chain = [item]
-    while chain[-1].overrode:
-        chain.append(chain[-1].overrode)
-    for later in reversed(chain):
-        earliest = later.but(overrode=earliest)
-    return earliest
 
 
 def _spellings(name: str) -> list[str]:

@@ -35,6 +35,7 @@ _LOCAL_PULL_KEYS = (
     "max_concurrent_downloads",
     "image_pull_with_sync_fs",
 )
+_NEAR_NAMES = ("host.toml", "hosts.yaml", "hosts.yml", "hosts.conf", "config.toml")
 LEGACY_KEYS = ("mirrors", "configs", "auths")
 
 
@@ -96,8 +97,13 @@ class Registries:
 
     @cached_property
     def misplaced(self) -> list[str]:
-        """hosts.toml files that stand in config_path itself, and not in a registry's folder."""
-        return [path for folder in self.read_folders if self._tree.is_file(path := f"{folder}/hosts.toml")]
+        """What was meant as a hosts.toml: in config_path itself, or under a near name in a registry's folder."""
+        tree, found = self._tree, []
+        for folder in self.read_folders:
+            registries = (f"{folder}/{name}" for name in tree.names(folder))
+            bare = (one for one in registries if tree.is_folder(one) and not tree.exists(f"{one}/hosts.toml"))
+            found += [f"{folder}/hosts.toml", *(f"{one}/{name}" for one in bare for name in _NEAR_NAMES)]
+        return list(filter(tree.is_file, found))
 
     @cached_property
     def faults(self) -> list[HostsFault]:

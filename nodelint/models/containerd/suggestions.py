@@ -26,6 +26,10 @@ _COUNTERPARTS = {
 def suggest(containerd: Containerd, key: UnknownKey, may_be_misspelt: bool) -> Path | None:
     """The same name in this table, then elsewhere; then a near name in this table, then elsewhere."""
     name, is_table = _COUNTERPARTS.get(key.member.key, key.member.key), key.member.value.kind == "mapping"
+    # A registry's name without quotes falls into tables at its dots.
+    is_in_registry = key.path[-3:-1] in (("registry", "mirrors"), ("registry", "configs"))
+    if is_in_registry and is_table and may_be_misspelt and not nearest(name, key.fields):
+        return (*key.path[:-1], f"{key.path[-1]}.{name}")
     here = {field: (*key.path, field) for field in key.fields}
     # Of the places with one name, the closest comes last, and so stays.
     ranked = sorted(

@@ -16,6 +16,7 @@ from nodelint.models.kubelet.editing import Editor
 from nodelint.models.kubelet.files import ConfigFiles
 from nodelint.models.kubelet.problem import Problem
 from nodelint.models.kubelet.tables import Tables, tables_for
+from nodelint.models.service import is_never_run
 
 if TYPE_CHECKING:
     from nodelint.models.node import Node
@@ -143,9 +144,11 @@ class Kubelet:
         """Whether it logs `Started kubelet`, given a working runtime and real certificates; None if that is unknown."""
         if not self.present:
             return None
-        if self.launch.service and not self.node.is_windows and not self._unit_starts:
+        if is_never_run(self.node, "kubelet"):
             return False
-        if self.tables.release.beyond_tables and (self.arguments.unknown or self._has_problem("unknown-gate")):
+        if self.tables.release.beyond_tables and (
+            self.arguments.unknown or any(one.is_of_name for one in self.problems)
+        ):
             return None
         if self.arguments.is_refused or self.config.wrong_types or self.problems:
             return False
@@ -162,11 +165,3 @@ class Kubelet:
 
     def set_flag(self, name: str, value: Any) -> list[Edit]:
         return self.editor.set_flag(name, value)
-
-    @property
-    def _unit_starts(self) -> bool:
-        unit = self.node.systemd.unit(self.launch.service)
-        return unit.can_start or not unit.exists
-
-    def _has_problem(self, kind: str) -> bool:
-        return any(problem.kind == kind for problem in self.problems)

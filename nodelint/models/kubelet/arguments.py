@@ -96,6 +96,7 @@ class Arguments(CommandLine):
         refused += [word for use in self.unknown for word in use.words]
         names = {name for word in refused for name in re.findall(rf"(?:^\W*|[{DASHES}]{{2}})(\w[\w-]*)", word.text)}
         names |= {stray.after.name for stray in self.strays if stray.after and stray.after.value_span is None}
+        names |= {name for one in self.swallowed for name in re.findall(r"--(\w[\w-]*)", one.rest.text)}
         spellings = (self.respelt(use.name) for use in self.unknown[:20])
         return {*names, *(spelling.name for spelling in spellings if spelling)} & self.tables.flags.keys()
 
@@ -112,8 +113,17 @@ class Arguments(CommandLine):
         return next((word for word in inside if word.span.source is place.source), None)
 
     def is_mangled(self, word: Word | None) -> bool:
-        """Whether a word is several that were meant to be apart."""
-        return word in self.unsplit or any(word is one.use.words[-1] for one in self.swallowed)
+        """Whether a slip in quoting or spacing made the word what it is, so that its content is beside the point."""
+        return word in self.unsplit or word in self._spoilt or any(word is one.use.words[-1] for one in self.swallowed)
+
+    def substitution_around(self, word: Word) -> Word | None:
+        """The earlier word that opens a `$(command)` of which this one is a part."""
+        for earlier in reversed(self.words[: self.words.index(word)]):
+            if ")" in earlier.text.rpartition("$(")[2]:
+                return None
+            if "$(" in earlier.text:
+                return earlier
+        return None
 
     def has_quotes(self, place: Where) -> bool:
         """Whether a span is part of a flag's value that is still in quotes."""
@@ -123,6 +133,24 @@ class Arguments(CommandLine):
 
     def is_known(self, name: str) -> bool:
         return super().is_known(name) and name not in self.intended
+
+    @cached_property
+    def _spoilt(self) -> set[Word]:
+        """The words that end a broken continuation of a unit's line, or close curly quotes round several flags."""
+        spoilt = {word for word in self.words if word.text.endswith("\\") and self._ends_unit_line_early(word)}
+        if any(word.text[:1] in tuple(CURLY_QUOTES) for word in self._stray_words):
+            closing = (word for word in self.words if word.text.endswith(tuple(CURLY_QUOTES)))
+            spoilt |= {word for word in closing if not word.text.startswith(tuple(CURLY_QUOTES))}
+        return spoilt
+
+    def _ends_unit_line_early(self, word: Word) -> bool:
+        from nodelint.models.kubelet.strays import in_file, variable_holding
+
+        place = in_file(word.token)
+        if place is None or self.tables.windows or variable_holding(self.launch, word):
+            return False
+        rest = place.lines().sub(place.start - place.lines().start).text
+        return re.fullmatch(r"\S*(?<!\\)\\[ \t]+\r?\n?", rest) is not None
 
     @cached_property
     def _stray_words(self) -> set[Word]:

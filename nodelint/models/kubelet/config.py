@@ -5,14 +5,14 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from nodelint.core.items import Item, merge
+from nodelint.core.items import Item, merge, overriding
 from nodelint.core.unknown import holds_unknown
 from nodelint.core.values import UNKNOWN, Setting, spell
 from nodelint.formats.decode import WrongType
 from nodelint.models.kubelet.arguments import Arguments
 from nodelint.models.kubelet.files import ConfigFiles
 from nodelint.models.kubelet.gates import Gates
-from nodelint.models.kubelet.layering import Layering, nest, over
+from nodelint.models.kubelet.layering import Layering, nest
 
 if TYPE_CHECKING:
     from nodelint.models.node import Node
@@ -128,7 +128,7 @@ class Config:
         earlier = self._values.get(path)
         if earlier is None:
             return item
-        return merge(earlier, item).but(overrode=earlier) if path == "featureGates" else over(item, earlier)
+        return merge(earlier, item).but(overrode=earlier) if path == "featureGates" else overriding(item, earlier)
 
 
 def _beside(node: Node, config: str, path: str) -> str:

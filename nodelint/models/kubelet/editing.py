@@ -89,6 +89,8 @@ class Editor:
         if "nodeStatusUpdateFrequency" in values:
             values["nodeStatusReportFrequency"] = self._config.value("nodeStatusReportFrequency")
         changes = {tuple(field.split(".")): value for field, value in values.items()}
+        # Gates merge by key, so the file's own entries stay as they are written.
+        changes |= {("featureGates", name): on for name, on in changes.pop(("featureGates",), {}).items()}
         removals = [edit for name in flags for use in self._arguments.uses_of(name) for edit in use.remove()]
         return removals + (_set_in(self._files.main.root, changes) if self._files.main else [])
 

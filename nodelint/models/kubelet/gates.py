@@ -41,7 +41,9 @@ class Gates:
             if holds_unknown(name):
                 continue
             if entry is None:
-                yield Problem("unknown-gate", name, f"feature gate {name}", member.key_span, culprit=member)
+                yield Problem(
+                    "unknown-gate", name, f"feature gate {name}", member.key_span, culprit=member, is_of_name=True
+                )
             elif "locked" in entry and value != entry["default"] and member.value.kind != "string":
                 reason = f"feature gate {name} is set to {spell(value)}, but is locked to {spell(not value)}"
                 yield Problem("locked-gate", name, reason, member.key_span, culprit=member)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
-from nodelint.core.items import Item, Member, merge
+from nodelint.core.items import Item, Member, merge, overriding
 from nodelint.formats.decode import WrongType
 from nodelint.models.kubelet.documents import AnyCaseDecoder, Document
 from nodelint.models.kubelet.gates import Gates
@@ -153,17 +153,7 @@ def _decoded_onto(earlier: Item, later: Item) -> Item:
         reused = [merge(old, new) if new.kind == "mapping" else new for old, new in zip(earlier.items, later.items)]
         later = later.but(items=[*reused, *later.items[len(reused) :]])
     result = merge(earlier, later) if later.kind == "mapping" else later
-    return over(result.but(overrode=later.overrode), earlier)
-
-
-def over(item: Item, oldest: Item) -> Item:
-    """The item, with one more value at the far end of those that it overrode."""
-    history = [item]
-    while history[-1].overrode:
-        history.append(history[-1].overrode)
-    for later in reversed(history):
-        oldest = later.but(overrode=oldest)
-    return oldest
+    return overriding(result.but(overrode=later.overrode), earlier)
 
 
 def _without_nulls(item: Item, type_: str) -> Item:

@@ -17,6 +17,7 @@ class Problem(NamedTuple):
     related: Sequence[Where] = ()
     culprit: Item | Member | None = None  # the value or key at fault
     meant: str | None = None  # what it was most likely meant to be
+    is_of_name: bool = False  # the tables lack a name, which a release beyond them may have
 
 
 def other_case(text: str, choices: Sequence[str]) -> str | None:

@@ -88,7 +88,8 @@ def _file_faults(kubelet: Kubelet, document: Document) -> Iterator[Problem]:
         yield _problem(name, f"in {lead}, {'.'.join(path)} must be {describe(expected)}", item.span)
     if kubelet.tables.has("providers-are-strict"):
         for unknown in document.decoder.unknown:
-            yield _problem(name, f"{lead} has the unknown field {unknown.member.key}", unknown.member.key_span)
+            reason = f"{lead} has the unknown field {unknown.member.key}"
+            yield Problem("provider", name, reason, unknown.member.key_span, is_of_name=True)
         for repeat in document.repeats():
             yield _problem(name, f"{lead} has the duplicate key {repeat.winner.key}", repeat.winner.key_span)
     if not root.value("providers"):

@@ -39,7 +39,7 @@ def _bad_key(config: Config, kind: str, path: str, member: Member, known: Sequen
     noun = "eviction signal" if kind == "eviction" else "resource"
     reason = f"{config.name(path)} has the unsupported {noun} {spell(member.key)}"
     meant = nearest(member.key, known)
-    return Problem(kind, f"{path} {member.key}", reason, member.key_span, culprit=member, meant=meant)
+    return Problem(kind, f"{path} {member.key}", reason, member.key_span, culprit=member, meant=meant, is_of_name=True)
 
 
 def _bad_value(config: Config, kind: str, path: str, member: Member, expected: str) -> Problem:
@@ -134,7 +134,8 @@ def _policy_options(config: Config) -> Iterator[Problem]:
         ):
             gate = tables.current(tables.validation["policy_options"].get(f"{path}.{key}", {}))
             if fault := "is unknown" if gate is None else _option_fault(config, key, value.scalar, gate):
-                yield Problem("manager", f"{path} {key}", f"the option {key} in {config.name(path)} {fault}", key_span)
+                reason = f"the option {key} in {config.name(path)} {fault}"
+                yield Problem("manager", f"{path} {key}", reason, key_span, is_of_name=gate is None)
 
 
 def _option_fault(config: Config, key: str, text: str, gate: str) -> str:

@@ -19,8 +19,8 @@ def boolean_meant(word: Word) -> str | None:
 
 def variable_holding(launch: Launch, word: Word) -> str | None:
     """The environment variable in whose value a word is written."""
-    place = _in_file(word.span)
-    return next((name for name, one in launch.environment.items() if _covers(_in_file(one.span), place)), None)
+    place = in_file(word.span)
+    return next((name for name, one in launch.environment.items() if _covers(in_file(one.span), place)), None)
 
 
 def straighten(launch: Launch, word: Word) -> list[Edit]:
@@ -47,12 +47,12 @@ def write_out(launch: Launch, word: Word) -> list[Edit]:
 
 def move_comment(launch: Launch, word: Word) -> list[Edit]:
     """Takes the rest of the word's line out of the value, and puts it above the assignment."""
-    start, variable = _in_file(word.span), variable_holding(launch, word)
-    holder = _in_file(launch.environment[variable].span if variable else launch.span)
+    start, variable = in_file(word.span), variable_holding(launch, word)
+    holder = in_file(launch.environment[variable].span if variable else launch.span)
     if start is None or holder is None or not _covers(holder, start):
         return []
     line = start.lines()
-    on_line = [span for one in launch.words if (span := _in_file(one.span)) and _covers(line, span)]
+    on_line = [span for one in launch.words if (span := in_file(one.span)) and _covers(line, span)]
     comment = start.to(max(on_line, key=lambda span: span.end))
     before, after = line.sub(0, comment.start - line.start).text, line.sub(comment.end - line.start).text
     doomed = comment._replace(start=line.start + len(before.rstrip()))
@@ -64,7 +64,7 @@ def move_comment(launch: Launch, word: Word) -> list[Edit]:
     return [Splice(holder.lines().before, text), Splice(doomed, "")]
 
 
-def _in_file(span: Span | None) -> Span | None:
+def in_file(span: Span | None) -> Span | None:
     while span is not None and not isinstance(span.source, File):
         span = span.source.outer(span.start, span.end)
     return span

@@ -72,7 +72,8 @@ def _choices(config: Config) -> Iterator[Problem]:
             if one.scalar not in choices:
                 expected = f"one of {', '.join(filter(None, choices))}" if len(choices) < 8 else "a name that Go knows"
                 reason = f"{config.name(path)} has the value {spell(one.scalar)}, and must be {expected}"
-                yield Problem("invalid", path, reason, one.span, culprit=one, meant=other_case(one.scalar, choices))
+                meant = other_case(one.scalar, choices)
+                yield Problem("invalid", path, reason, one.span, culprit=one, meant=meant, is_of_name=True)
 
 
 def _orders(config: Config) -> Iterator[Problem]:
