@@ -19,7 +19,7 @@ class Assignment(NamedTuple):
 
     @property
     def is_valid(self) -> bool:
-        return re.fullmatch(NAME, self.name) is not None
+        return self.name.isascii() and self.name.isidentifier()
 
 
 class EnvFile(NamedTuple):
@@ -39,13 +39,13 @@ def parse(file: File, comments_continue: bool = True) -> EnvFile:
     """`comments_continue` holds before systemd 254."""
     parsed = EnvFile(file, [], [], [])
     line_start, key = re.compile(r"[^ \t\r\n]"), re.compile(r".[^=\r\n]*")
-    comment = re.compile(r"(?s)(?:[^\\\r\n]+|\\.?)*" if comments_continue else r"[^\r\n]*")
+    comment = r"(?s)(?:[^\\\r\n]+|\\.?)*" if comments_continue else r"[^\r\n]*"
     text, position = file.text, 0
     while first := line_start.search(text, position):
         # systemd does not know the byte order mark here, and takes it for a part of the first name.
         mark = "\ufeff" if file.mark and "\n" not in text[: first.start()] and position == 0 else ""
         is_comment = first[0] in "#;"
-        match = (comment if is_comment else key).match(text, first.start())
+        match = (re.compile(comment) if is_comment else key).match(text, first.start())
         assert match
         position = match.end()
         if is_comment:

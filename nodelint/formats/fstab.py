@@ -23,8 +23,12 @@ class FstabEntry(NamedTuple):
 def parse(file: File) -> list[FstabEntry]:
     entries = []
     for line in re.finditer(r"(?m)^[ \t]*([^\s#][^\r\n]*)", file.text):
-        fields = [re.sub(r"\\([0-3][0-7]{2})", lambda code: chr(int(code[1], 8)), one) for one in line[1].split()[:4]]
+        fields = [_unescaped(one) if "\\" in one else one for one in line[1].split()[:4]]
         if len(fields) >= 2:
             what, where, kind, options = (*fields, *("auto", "defaults")[len(fields) - 2 :])
             entries.append(FstabEntry(what, where, kind, tuple(options.split(",")), file.span(*line.span(1))))
     return entries
+
+
+def _unescaped(field: str) -> str:
+    return re.sub(r"\\([0-3][0-7]{2})", lambda code: chr(int(code[1], 8)), field)

@@ -11,7 +11,10 @@ from nodelint.core.source import Span, Splice
 from nodelint.core.words import quote_blanks
 
 _LETTER_ESCAPES = dict(zip("abfnrtvs\\\"'", "\a\b\f\n\r\t\v \\\"'"))
-_C_ESCAPE = r"\\(?:x(?!00)[0-9a-fA-F]{2}|u(?!0000)[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|(?!000)[0-3][0-7]{2}|.?)"
+_ANY_ESCAPE = r"(?s)\\.?"
+_C_ESCAPE = r"(?s)\\(?:x(?!00)[0-9a-fA-F]{2}|u(?!0000)[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|(?!000)[0-3][0-7]{2}|.?)"
+# By the quote that is open: a stretch of text, or a quote.
+_UNESCAPED = {"": r"""[^\\"' \t\r\n]+|["']""", '"': r'[^\\"]+|"', "'": r"[^\\']+|'"}
 _PLAIN_WORD = r"""[^ \t\r\n"'\\]+(?![^ \t\r\n])"""
 
 
@@ -57,11 +60,12 @@ class _Plain(Encoded):
 
 def _unquote(rest: Span, c_escapes: bool) -> Token:
     source, position, end = rest
-    escape = _C_ESCAPE if c_escapes else r"\\.?"
-    parts = {mark: re.compile(rf"(?s){escape}|[^\\{mark}]+|.") for mark in "\"'"}
-    parts[""] = re.compile(rf"""(?s){escape}|[^\\"' \t\r\n]+|["']""")
+    escape = _C_ESCAPE if c_escapes else _ANY_ESCAPE
     builder, mark, bad_escape = Builder(), "", False
-    while match := parts[mark].match(source.text, position, end):
+    while True:
+        pattern = escape if source.text.startswith("\\", position) else _UNESCAPED[mark]
+        if not (match := re.compile(pattern).match(source.text, position, end)):
+            break
         part, position = source.span(*match.span()), match.end()
         if match[0] in ((mark,) if mark else ('"', "'")):
             mark = "" if mark else match[0]

@@ -66,9 +66,9 @@ def environment_file_export(node: Node) -> Iterator[Finding]:
     """
     for unit, parsed in _files(node):
         variables, file = node.systemd.environment(unit).variables, parsed.file
-        for assignment in parsed.assignments:
+        for assignment in (one for one in parsed.assignments if not one.is_valid):
             match = re.fullmatch(rf"(\ufeff)?((?:export|declare -x|set)\s+)?({NAME})", assignment.name)
-            if not match or assignment.is_valid or not assignment.value.text:
+            if not match or not assignment.value.text:
                 continue
             if match[3] in variables and variables[match[3]].text == assignment.value.text:
                 continue
@@ -94,7 +94,7 @@ def environment_file_open_quote(node: Node) -> Iterator[Finding]:
     Source: https://www.freedesktop.org/software/systemd/man/252/systemd.exec.html
     """
     for unit, parsed in _files(node):
-        for assignment in parsed.assignments:
+        for assignment in (one for one in parsed.assignments if one.open_quote or "\n" in one.span.text):
             span, quote = assignment.span, re.match(r"[^=]*=[ \t]*([\"'])", assignment.span.text)
             swallowed = re.search(r"(?<![\\\r])\r?\n([A-Z_][A-Z0-9_]*)=", span.text)
             if not quote or not assignment.is_valid or not (swallowed or assignment.open_quote):

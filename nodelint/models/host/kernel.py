@@ -32,8 +32,9 @@ def config_paths(tree: Tree, folder: str) -> list[str]:
 def command_line(tree: Tree) -> list[str]:
     text = tree.text("/proc/cmdline") or tree.text("/etc/kernel/cmdline")
     grub = (tree.text(path) for path in ("/etc/default/grub", *tree.glob("/etc/default/grub.d/*.cfg")))
-    text = text or " ".join(re.findall(r"(?m)^GRUB_CMDLINE_LINUX\w*=(.*)", "\n".join(grub)))
-    return re.sub("[\"']", " ", text).split()
+    lines = (line for config in grub for line in config.splitlines() if line.startswith("GRUB_CMDLINE_LINUX"))
+    text = text or " ".join(line.partition("=")[2] for line in lines)
+    return text.replace('"', " ").replace("'", " ").split()
 
 
 class Sysctls:
@@ -73,7 +74,7 @@ class Sysctls:
         return edits
 
     def _add(self, name: str, setting: Setting) -> None:
-        if re.match(r"[^.]*/", name):
+        if "/" in name.partition(".")[0]:
             name = name.strip("/").translate(str.maketrans("/.", "./"))
         self._assignments.setdefault(_SAME_SYSCTL.get(name, name), []).append(setting)
 

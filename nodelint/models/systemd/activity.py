@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from nodelint.core.items import ParseError
+from nodelint.core.releases import PROGRAMS
 from nodelint.core.source import File, Span
 from nodelint.core.words import Word
 from nodelint.host.tree import Tree
@@ -90,7 +91,8 @@ class Activity:
         if self._output and self._is_same_file(self._output, path):
             directive = self._unit.last("StandardOutput")
             return Write(self._unit.name, self._output, span=directive.span if directive else None)
-        if not self.mentions(posixpath.basename(folder) if "*" in name else name) and not self.mentions("nvidia-ctk"):
+        is_named = self.mentions(posixpath.basename(folder) if "*" in name else name) or self.mentions("nvidia-ctk")
+        if not is_named or self._only_runs_a_daemon:
             return None
         for step, effect in sorted(self._effects, key=lambda pair: pair[0].command.name == "touch"):
             into_folder = effect.origin and tree.is_folder(effect.path)
@@ -135,10 +137,24 @@ class Activity:
         return path if mode in ("file", "append", "truncate") and path.startswith("/") else ""
 
     @cached_property
+    def _only_runs_a_daemon(self) -> bool:
+        """Its unit names its own config, but writes none."""
+        programs = {posixpath.basename(line.partition(" ")[0]) for line in self._lines}
+        return programs <= {*PROGRAMS, "modprobe"} and not self._scripts
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        directives = (one for key in commands.START_KEYS for one in self._unit.listed(key))
+        return [specifiers.expand_text(directive.value, self._unit.name) for directive in directives]
+
+    @cached_property
     def _text(self) -> str:
-        directives = [one for key in commands.START_KEYS for one in self._unit.listed(key)]
-        values = [specifiers.expand_text(directive.value, self._unit.name) for directive in directives]
-        waiting = deque(path for value in values for path in re.findall(r"/[^\s\"';]+", value))
+        return "\n".join([*self._lines, *(one.value for one in self._unit.listed("Environment")), *self._scripts])
+
+    @cached_property
+    def _scripts(self) -> list[str]:
+        """The text of those that its commands name, and of those that they call."""
+        waiting = deque(path for line in self._lines for path in re.findall(r"/[^\s\"';]+", line))
         scripts: dict[File, str] = {}
         while waiting and len(scripts) < _MOST_SCRIPTS:
             path = waiting.popleft()
@@ -146,7 +162,7 @@ class Activity:
             if script and script not in scripts:
                 scripts[script] = without_comments(script.text)
                 waiting += re.findall(_CALLED_PATH, scripts[script])
-        return "\n".join([*values, *(one.value for one in self._unit.listed("Environment")), *scripts.values()])
+        return list(scripts.values())
 
     @cached_property
     def _effects(self) -> list[tuple[Step, Effect]]:

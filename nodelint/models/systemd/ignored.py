@@ -67,6 +67,8 @@ def lost_lines(file: File) -> list[Span]:
 
 def blanks_after_backslash(file: File) -> list[Span]:
     """Each ends a line that was meant to continue."""
+    if "\\ " not in file.text and "\\\t" not in file.text:
+        return []
     lines = re.finditer(r"(?m)^[ \t]*[^\s#;][^\r\n]*(?<!\\)\\([ \t]+)(?=\r?$)", file.text)
     return [file.span(*line.span(1)) for line in lines]
 
@@ -169,8 +171,8 @@ def _name_advice(word: str) -> str:
 
 def _bad_value(directive: Directive) -> str:
     key, value = directive.key, directive.value
-    is_single = key in _CHOICES or key in _BOOLEANS or re.fullmatch(_ONE_WORD, key)
-    if is_single and re.search(r"\s#", value):
+    has_comment = " #" in value or "\t#" in value
+    if has_comment and (key in _CHOICES or key in _BOOLEANS or re.fullmatch(_ONE_WORD, key)):
         return "a # after a value starts no comment"
     if value and key in _CHOICES and value not in _CHOICES[key]:
         return f"the value is none of {', '.join(_CHOICES[key])}"

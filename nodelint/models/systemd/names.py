@@ -8,12 +8,12 @@ from functools import lru_cache
 from nodelint.core.source import encode_text
 
 TYPES = ("service", "socket", "target", "device", "mount", "automount", "swap", "timer", "path", "slice", "scope")
-_VALID = rf"[A-Za-z0-9:_.\\-]+(?:@[A-Za-z0-9:_.\\@-]*)?\.(?:{'|'.join(TYPES)})"
+_STEM = r"[A-Za-z0-9:_.\\-][A-Za-z0-9:_.\\@-]*"
 _DEVICE_TAGS = {"LABEL": "by-label", "UUID": "by-uuid", "PARTUUID": "by-partuuid", "PARTLABEL": "by-partlabel"}
 
 
 def is_valid(name: str) -> bool:
-    return len(name) < 256 and re.fullmatch(_VALID, name) is not None
+    return len(name) < 256 and type_of(name) in TYPES and re.fullmatch(_STEM, stem(name)) is not None
 
 
 def type_of(name: str) -> str:

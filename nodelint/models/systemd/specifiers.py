@@ -30,7 +30,7 @@ def expand(span: Span, unit: str) -> Expanded:
     builder, position = Builder(), 0
     opaque: dict[str, None] = {}
     invalid = []
-    for match in re.finditer(SPECIFIER, span.text):
+    for match in re.finditer(SPECIFIER, span.text) if "%" in span.text else ():
         written, value = span.sub(*match.span()), _value(match[1], unit)
         if value is None and match[1] in _OF_THE_HOST:
             opaque[match[0]] = None
