@@ -52,6 +52,7 @@ def test_near_misses(launch, text):
         (f"sudo containerd config default | sudo tee {CONFIG} > /dev/null", {"script-leaves-default-config"}),
         (f"containerd config default | sed '/SystemdCgroup/s/false/true/' > {CONFIG}", set()),
         (f"containerd config default > {CONFIG}\nsed -i -f /opt/site.sed {CONFIG}", set()),
+        (f"containerd config default > {CONFIG}\ncurl https://example.com/tune | bash", set()),
     ],
 )
 def test_containerds_default_config_under_kubeadm(launch, lines, rules):
@@ -74,3 +75,22 @@ def test_a_hand_made_kubelet_drop_in_needs_the_flag(al2023):
     assert not al2023.check().loud
     al2023.replace("/etc/eks/kubelet/environment", f"--config-dir={folder}", "")
     assert al2023.check().loud.rules == {"nodeadm-kubelet-drop-in-unread"}
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "sed -i '/apiVersion/a \"failSwapOn\": false,' /etc/kubernetes/kubelet/kubelet-config.json",
+        "sed -i 's/ARGS=$2/&\\ --fail-swap-on=false/' /etc/eks/bootstrap.sh",
+    ],
+)
+def test_swap_that_a_script_allows_in_its_own_way(launch, edit):
+    text = "#!/bin/bash\nswapon /swapfile\n{}\n/etc/eks/bootstrap.sh demo\n"
+    assert not launch(text.format(edit)).check().loud
+    assert launch(text.format("")).check().loud.rules == {"swap-enabled"}
+
+
+def test_the_extra_arguments_of_al2_do_nothing_on_al2023(launch):
+    drop_in = "/etc/systemd/system/kubelet.service.d/30-args.conf"
+    text = on_eks(f"cat > {drop_in} <<EOF\n[Service]\nEnvironment=KUBELET_EXTRA_ARGS=--v=2\nEOF")
+    assert launch(text).check().one("environment-flags-unused")["line"] == line_of(text, "EXTRA_ARGS")

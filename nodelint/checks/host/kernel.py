@@ -7,7 +7,7 @@ from nodelint.core.data import table
 from nodelint.core.edits import WriteFile
 from nodelint.core.findings import Finding, Fix, Severity, Where
 from nodelint.core.layers import Predicted
-from nodelint.core.values import Setting
+from nodelint.core.values import UNKNOWN, Setting
 from nodelint.models.host import kernel, swap
 from nodelint.models.node import Node
 
@@ -19,6 +19,13 @@ def _fails_on_swap(node: Node) -> Setting:
     if not node.kubelet.present:
         return Setting(False)
     setting = node.kubelet.setting("failSwapOn")
+    bootstrap = node.bootstrap
+    if (
+        not setting.span
+        and bootstrap.has_given_user_data
+        and bootstrap.user_data_mentions("failSwapOn", "fail-swap-on")
+    ):
+        return UNKNOWN  # a script sets it in a way that cannot be followed
     is_default = not setting.known and node.kubelet.is_pending and not node.distribution.tunes_kernel
     return Setting(True, known=False) if is_default else setting
 

@@ -165,7 +165,8 @@ def environment_flags_unused(node: Node) -> Iterator[Finding]:
     Source: https://kubernetes.io/docs/setup/production-environment/tools/kubeadm/kubelet-integration/
     """
     systemd = node.systemd
-    if KUBELET not in systemd.daemons.names or systemd.unit(KUBELET).state != "loaded" or not node.has_root:
+    is_whole = node.has_root or node.distribution.bootstrapper == "nodeadm"
+    if not is_whole or KUBELET not in systemd.daemons.names or systemd.unit(KUBELET).state != "loaded":
         return
     environment, uses = systemd.environment(KUBELET), systemd.activity(KUBELET).uses_variable
     for name, variable in environment.variables.items():

@@ -123,9 +123,15 @@ class Scripts:
         return False
 
     def leaves_default_config(self, path: str) -> Command | None:
-        """The `containerd config default` whose plain output is the last thing to be written to a file."""
+        """The `containerd config default` whose plain output is the last thing to be written to a file.
+
+        None where another script runs too, since that may change it.
+        """
         effect = next((one for one in reversed(self.effects) if one.path == path), None)
-        if effect is None or effect.kind != "write" or not effect.command.certain:
+        runs_more = any(
+            one.name.endswith(".sh") or (one.piped_from and one.name.endswith("sh")) for one in self.commands
+        )
+        if effect is None or effect.kind != "write" or not effect.command.certain or runs_more:
             return None
         command = effect.command.piped_from if effect.command.name == "tee" else effect.command
         return command if command and [command.name, *command.args] == ["containerd", "config", "default"] else None
