@@ -144,3 +144,9 @@ def test_an_image_is_judged_by_the_config_that_joining_will_write(lay):
     with_swap_file(kubeadm)
     assert eks.check().loud.rules == {"kernel-defaults-unmet"}
     assert kubeadm.check().one("swap-enabled")["severity"] == "warning"
+
+
+@pytest.mark.parametrize("line", ["br_netfilter overlay", "br_netfilter # for flannel"])
+def test_a_line_of_a_module_list_is_one_name(kubeadm, line):
+    kubeadm.write("/etc/modules-load.d/k8s.conf", f"{line}\n")
+    assert kubeadm.check().loud.rules == {"br-netfilter-not-loaded"}

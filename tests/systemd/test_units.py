@@ -245,3 +245,17 @@ def test_extra_arguments_in_the_files_of_both_packages(kubeadm):
     for path in (DEFAULTS, "/etc/sysconfig/kubelet"):
         kubeadm.write(path, "KUBELET_EXTRA_ARGS=--max-pods=50\n")
     assert not kubeadm.check().loud
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        (f"{COMMAND}\n  $KUBELET_EXTRA_ARGS\n", "unit-continuation-broken"),
+        (f"[Service]\nEnvironmentFile={DEFAULTS} # note\n", "environment-file-unusable"),
+        (f"[Service]\nEnvironmentFile=-{DEFAULTS} # note\n", IGNORED),
+    ],
+)
+def test_lost_extra_arguments_give_one_finding(kubeadm, text, rule):
+    kubeadm.write(DEFAULTS, "KUBELET_EXTRA_ARGS=--v=2\n")
+    drop_in(kubeadm, "kubelet", text)
+    assert only(kubeadm)["rule"] == rule

@@ -10,6 +10,7 @@ from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.core.source import Span
 from nodelint.core.words import quote_blanks
 from nodelint.models.node import Node
+from nodelint.models.systemd import ignored
 from nodelint.models.systemd.daemons import KUBELET
 from nodelint.models.systemd.environment import Dropped, Variable
 from nodelint.models.systemd.search import is_packaged, is_vendors
@@ -168,6 +169,8 @@ def environment_flags_unused(node: Node) -> Iterator[Finding]:
     is_whole = node.has_root or node.distribution.bootstrapper == "nodeadm"
     if not is_whole or KUBELET not in systemd.daemons.names or systemd.unit(KUBELET).state != "loaded":
         return
+    if any(map(ignored.lost_lines, systemd.unit(KUBELET).files)):
+        return  # unit-continuation-broken names the cause
     environment, uses = systemd.environment(KUBELET), systemd.activity(KUBELET).uses_variable
     for name, variable in environment.variables.items():
         is_meant = name.upper().removesuffix("S") == _EXTRA_ARGS.removesuffix("S")

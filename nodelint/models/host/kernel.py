@@ -88,8 +88,10 @@ def panics_on_oops(tree: Tree, os_release: dict[str, str]) -> bool:
 
 
 def loads_module(tree: Tree, options: list[str], name: str) -> bool:
-    lists = [*config_paths(tree, "modules-load.d"), "/etc/modules", "/etc/initramfs-tools/modules"]
-    listed = [word for path in lists for word in re.findall(r"(?m)^[ \t]*([\w-]+)(?=\s|$)", tree.text(path))]
+    # systemd takes a whole line for one name. Only the initramfs knows parameters.
+    lists = [*config_paths(tree, "modules-load.d"), "/etc/modules"]
+    listed = [line.strip() for path in lists for line in tree.text(path).splitlines()]
+    listed += [word for line in tree.text("/etc/initramfs-tools/modules").splitlines() for word in line.split()[:1]]
     given = (option.partition("=") for option in options)
     listed += [
         one for key, _, value in given if key.replace("-", "_").endswith("modules_load") for one in value.split(",")

@@ -172,6 +172,8 @@ def _name_advice(word: str) -> str:
 def _bad_value(directive: Directive) -> str:
     key, value = directive.key, directive.value
     has_comment = " #" in value or "\t#" in value
+    if key == "EnvironmentFile" and value.startswith("/"):
+        return ""  # with a comment it names a missing file, and that is fatal
     if has_comment and (key in _CHOICES or key in _BOOLEANS or re.fullmatch(_ONE_WORD, key)):
         return "a # after a value starts no comment"
     if value and key in _CHOICES and value not in _CHOICES[key]:
