@@ -51,7 +51,7 @@ class Word:
     def remove(self) -> list[Edit]:
         source, start, end = self.token
         before, after = source.text[:start].rstrip(" \t"), source.text[end:].lstrip(" \t")
-        if before and not before.endswith("\n"):
+        if before and not before.endswith("\n") and len(before) < start:
             return [Splice(source.span(len(before), end), "")]
         return [Splice(source.span(start, len(source.text) - len(after)), "")]
 

@@ -106,7 +106,7 @@ def _placed(node: Node, fix: Fix) -> Fix:
     """The fix with its edits where they last."""
     if node.is_windows:
         return node.windows.place(fix)
-    return node.bootstrap.place(fix._replace(edits=node.systemd.off_vendor_files(fix.edits)))
+    return node.bootstrap.place(node.systemd.place(fix))
 
 
 def _advice(fix: Fix) -> str:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from nodelint.core.findings import Skipped
 from nodelint.core.releases import PROGRAMS, Release, guesses
 from nodelint.core.source import File
+from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.core.words import Launch
 from nodelint.host import installed, system
 from nodelint.host.tree import Tree
@@ -148,7 +149,7 @@ class Node:
 
     def skip(self, subject: str, reason: str) -> None:
         """Say that something was not read or not understood."""
-        self._skipped[Skipped(subject, reason)] = None
+        self._skipped[Skipped(subject.replace(UNKNOWN_TEXT, "<placeholder>"), reason)] = None
 
     @property
     def skipped(self) -> list[Skipped]:
