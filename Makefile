@@ -21,7 +21,7 @@ demo: $(VENV)/runs
 test: $(VENV)/has-test
 	$(BIN)/pytest -q -n auto
 
-test-real: $(VENV)/has-test $(VENV)/has-real
+test-real: $(VENV)/has-test
 	$(BIN)/pytest -q -n 2 --dist loadfile tests/real
 
 test-vm: $(VENV)/has-test
