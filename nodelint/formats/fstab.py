@@ -25,7 +25,7 @@ def parse(file: File) -> list[FstabEntry]:
     for line in re.finditer(r"(?m)^[ \t]*([^\s#][^\r\n]*)", file.text):
         fields = [_unescaped(one) if "\\" in one else one for one in line[1].split()[:4]]
         if len(fields) >= 2:
-            what, where, kind, options = (*fields, *("auto", "defaults")[len(fields) - 2 :])
+            what, where, kind, options = fields + ["auto", "defaults"][len(fields) - 2 :]
             entries.append(FstabEntry(what, where, kind, tuple(options.split(",")), file.span(*line.span(1))))
     return entries
 

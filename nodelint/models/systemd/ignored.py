@@ -97,10 +97,10 @@ def shell_operators(unit: Unit) -> Iterator[tuple[Command, Span]]:
 def replaced_command(unit: Unit) -> tuple[Directive, Directive] | None:
     """An ExecStart= of the owner's drop-in, and the empty one of a package's later drop-in that clears it."""
     every, kept = unit.every("ExecStart"), unit.listed("ExecStart")
-    *earlier, reset = every[: len(every) - len(kept)] or [None]
-    lost = earlier[-1] if earlier else None
-    if lost is None or reset is None or lost.value in ("", *(one.value for one in kept)):
+    cleared = every[: len(every) - len(kept)]
+    if len(cleared) < 2 or cleared[-2].value in ("", *(one.value for one in kept)):
         return None
+    lost, reset = cleared[-2:]
     is_owners = lost.file is not unit.files[0] and not is_packaged(lost.file.path)
     return (lost, reset) if is_owners and is_packaged(reset.file.path) else None
 
