@@ -153,7 +153,7 @@ def test_other_ways_to_save_a_log(saved):
         ("my node.log", b"", "cannot read my node.log"),
         ("-", b"", "standard input is empty"),
         ("-", b"LPKSHHRH\0", "binary journal"),
-        ("-", gzip.compress(b"line\n" * 9)[:-9], "ended before"),
+        ("-", gzip.compress(b"line\n" * 9, mtime=0)[:-9], "ended before"),
     ],
 )
 def test_a_log_that_cannot_be_read_is_no_all_clear(log, stdin, why):

@@ -1,0 +1,34 @@
+"""What every rule owes its readers."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from nodelint.checks.rule import all_rules
+from scripts import rule_catalogue
+from tests.support.nodes import nodelint
+
+TESTS = Path(__file__).parent
+
+
+@pytest.mark.parametrize("rule", all_rules(), ids=lambda rule: rule.name)
+def test_a_rule_has_a_page_with_a_source(rule):
+    assert re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)+", rule.name)
+    assert rule.summary.endswith(".")
+    assert re.search(r"\nSource: \S", rule.page)
+    assert rule.page in nodelint("explain", rule.name).out
+
+
+def test_every_rule_is_named_in_a_test_or_a_case():
+    texts = [path.read_text(encoding="utf-8") for suffix in ("py", "toml") for path in TESTS.rglob(f"*.{suffix}")]
+    named = set(re.findall(r'"([a-z0-9-]+)"', "\n".join(texts)))
+    assert [rule.name for rule in all_rules() if rule.name not in named] == []
+
+
+def test_the_list_has_every_rule():
+    assert [line.split()[0] for line in nodelint("rules").out.splitlines()] == [rule.name for rule in all_rules()]
+
+
+def test_the_catalogue_is_current():
+    assert rule_catalogue.PAGE.read_text(encoding="utf-8") == rule_catalogue.render(), "run `make docs`"
