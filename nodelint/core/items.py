@@ -74,9 +74,11 @@ class Item:
 
     def but(self, **changes: Any) -> Item:
         """A copy with some attributes changed."""
-        item = Item(self.kind)
-        for name in Item.__slots__:
-            setattr(item, name, changes[name] if name in changes else getattr(self, name))
+        item = Item(self.kind, self.span, self.style)
+        item.scalar, item.members, item.items = self.scalar, self.members, self.items
+        item.shared, item.overrode, item._decode, item._text = self.shared, self.overrode, self._decode, self._text
+        for name, value in changes.items():
+            setattr(item, name, value)
         return item
 
     @property

@@ -37,6 +37,7 @@ ODDITIES = {
     "literal-line-break": "a string in single quotes has a line break",
 }
 
+_PLAIN_STRING = r'"[^"\\\n]+"'  # by far the commonest kind, and far cheaper to compile than all of them
 _STRING = r'''(?s)"""(?:[^"\\]|\\.|"{1,2}(?!"))*"{3,5}|\'\'\'.*?\'{3,5}|"[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^']*\''''
 _WINDOWS_FOLDER = r'"[A-Za-z]:\\[^"\n]*\\"(?=[ \t]*(?:#[^"\n]*)?\r?(?:\n|\Z))'
 _KEY = r"""[ \t]*([A-Za-z0-9_-]+|"[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\n]*')[ \t]*(\.)?"""
@@ -206,7 +207,7 @@ class Scanner:
         return Inline(opening.to(closing), pairs)
 
     def _string(self) -> Item:
-        span = self._take(_STRING)
+        span = self._take(_PLAIN_STRING) or self._take(_STRING)
         if span is None:
             span = self._expect(_WINDOWS_FOLDER, "a string is not closed")
             self.oddities.append(Oddity("escape-unknown", span))

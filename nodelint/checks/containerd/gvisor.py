@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from nodelint.checks.containerd.drivers import kubelet_driver
-from nodelint.checks.containerd.wording import offer, pods_of, shown
+from nodelint.checks.containerd.wording import offer, pods_of, rewritten, shown
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Fix, Severity
-from nodelint.formats import toml_edit
 from nodelint.formats.go_values import boolean
 from nodelint.models.containerd.changes import Change
 from nodelint.models.containerd.layouts import matching
@@ -50,7 +49,7 @@ def gvisor_shim_config(node: Node) -> Iterator[Finding]:
             yield Finding(message, subject=config.file.name, at=config.error.span)
         for path, item in matching(config.root, ("runsc_config", "*")) if config and config.root else ():
             if item.kind != "string":
-                edits = toml_edit.replace(item, shown(item)) if item.kind in ("boolean", "integer") else []
+                edits = rewritten(item, shown(item)) if item.kind in ("boolean", "integer") else []
                 yield Finding(
                     f"runsc_config.{path[1]} = {shown(item)} must be a string, so runsc's shim cannot decode its "
                     f"config, and {pods} fails",
@@ -81,6 +80,8 @@ def gvisor_cgroup_driver(node: Node) -> Iterator[Finding]:
         is_on = boolean(str(flag.scalar)) if flag else False
         if is_on in (None, wanted) or (wanted and node.cgroup_version != 2):
             continue
+        from nodelint.formats import toml_edit
+
         value = str(wanted).lower()
         edits = toml_edit.set_value(config.file, _FLAG, value) if config else []
         effect = "lie outside their pod's slice, where limits do not apply" if wanted else "fail on their cgroupsPath"

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from nodelint.checks.containerd.drivers import explained_keys
-from nodelint.checks.containerd.wording import MOST_FIXES, RESTART, daemon, main_config, offer, short, shown
+from nodelint.checks.containerd.wording import MOST_FIXES, RESTART, daemon, main_config, offer, rewritten, short, shown
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Fix, Severity
-from nodelint.formats import toml_edit
 from nodelint.formats.toml import dotted
+from nodelint.formats.toml_syntax import quote
 from nodelint.models.containerd.changes import Change
 from nodelint.models.containerd.ignored import Ignored, unimported
 from nodelint.models.containerd.layouts import IMAGES, OLD, RUNTIME, Path, backward
@@ -129,7 +129,7 @@ def drop_in_not_imported(node: Node) -> Iterator[Finding]:
                 f"so the files at {pattern} are ignored",
                 subject=entry.scalar,
                 at=entry.span,
-                fix=Fix("make the pattern absolute", toml_edit.replace(entry, pattern), True, RESTART),
+                fix=Fix("make the pattern absolute", rewritten(entry, pattern), True, RESTART),
             )
     main = main_config(node)
     for path in unimported(containerd):
@@ -138,7 +138,7 @@ def drop_in_not_imported(node: Node) -> Iterator[Finding]:
             subject=path,
             at=node.tree.display(path),
             related=[(main, "has no such import")],
-            hint=f"put above the first table: imports = {toml_edit.render([path.rpartition('/')[0] + '/*.toml'])}",
+            hint=f"put above the first table: imports = [{quote(path.rpartition('/')[0] + '/*.toml')}]",
         )
 
 

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nodelint.checks.containerd.wording import RESTART, consequence, daemon, offer, refusals, shown
+from nodelint.checks.containerd.wording import RESTART, consequence, daemon, offer, refusals, rewritten, shown
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Fix, Severity
-from nodelint.formats import toml_edit
 from nodelint.formats.toml import dotted
-from nodelint.formats.toml_lines import remove_entry
 from nodelint.models.containerd.changes import Change
 from nodelint.models.containerd.refusals import EXIT
 from nodelint.models.node import Node
@@ -102,7 +100,7 @@ def plugin_name(node: Node) -> Iterator[Finding]:
     for refusal in refusals(node, "plugin-entry"):
         full = containerd.facts.full_name(refusal.item.scalar)
         is_real = any(facts.field(("plugins", full)) is not None for facts in containerd.facts.of_other_releases())
-        edits = toml_edit.replace(refusal.item, full) if is_real else []
+        edits = rewritten(refusal.item, full) if is_real else []
         yield Finding(
             f"{refusal.path[0]} has {shown(refusal.item)}, an invalid plugin URI from config version 2 on: "
             f"the name must be in full, so {consequence(node, EXIT)}",
@@ -124,6 +122,8 @@ def cri_disabled(node: Node) -> Iterator[Finding]:
     Source: https://github.com/kubernetes/kubernetes/issues/111591
     """
     for refusal in refusals(node, "cri-disabled"):
+        from nodelint.formats.toml_lines import remove_entry
+
         span, invalid = refusal.item.span, ", by a name that is an invalid plugin URI here" * (refusal.outcome == EXIT)
         yield Finding(
             f"disabled_plugins has {shown(refusal.item)}: CRI is disabled{invalid}, "

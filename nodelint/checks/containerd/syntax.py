@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from nodelint.checks.containerd.wording import RESTART, daemon, key_of, offer, shown
+from nodelint.checks.containerd.wording import RESTART, daemon, key_of, offer, rewritten, shown
 from nodelint.checks.rule import rule
 from nodelint.core.edits import Splice, WriteFile
 from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.core.source import Span, encode_text
-from nodelint.formats import toml, toml_edit
+from nodelint.formats import toml
 from nodelint.formats.decode import WrongType, describe
 from nodelint.formats.toml_syntax import Oddity, quote
 from nodelint.models.containerd.changes import Change
@@ -148,7 +148,7 @@ def wrong_type(node: Node) -> Iterator[Finding]:
         # The registry's tables hold passwords.
         is_private = "registry" in wrong.path and wrong.path[-1] != "endpoint"
         value = f"of type {wrong.item.kind}" if is_private else f"{shown(wrong.item)} ({wrong.item.kind})"
-        edits = toml_edit.replace(wrong.item, meant) if meant is not None else []
+        edits = rewritten(wrong.item, meant) if meant is not None else []
         yield Finding(
             f"{key} is {value}, a wrong type: it must be {kind}, so {effect}",
             subject=key,

@@ -10,7 +10,6 @@ from nodelint.core.errors import Unwritable
 from nodelint.core.findings import Fix, Severity, Where
 from nodelint.core.items import Item
 from nodelint.formats.toml import dotted
-from nodelint.formats.toml_edit import render
 from nodelint.models.containerd.changes import Change
 from nodelint.models.containerd.layouts import CRI_TABLES, Path
 from nodelint.models.containerd.refusals import EXIT, Refusal
@@ -38,8 +37,17 @@ def key_of(node: Node, item: Item, path: Path) -> str:
 
 
 def shown(item: Item) -> str:
+    from nodelint.formats.toml_edit import render
+
     text = render(item.plain())
     return text if len(text) <= 120 else f"{text[:117]}..."
+
+
+def rewritten(item: Item, value: object) -> list[Edit]:
+    """Edits that put another value in an item's place."""
+    from nodelint.formats import toml_edit
+
+    return toml_edit.replace(item, value)
 
 
 def span_of(item: Item | None) -> Where:

@@ -13,9 +13,7 @@ from nodelint.core.edits import MakeFolder, Rename
 from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.core.items import Item
 from nodelint.core.values import spell
-from nodelint.formats import yaml_edit
 from nodelint.formats.decode import describe
-from nodelint.models.kubelet import mending
 from nodelint.models.kubelet.files import DROP_IN_VARIABLE
 from nodelint.models.kubelet.ignored import IgnoredKey, ignored_keys
 from nodelint.models.node import Node
@@ -36,6 +34,8 @@ def config_unreadable(node: Node) -> Iterator[Finding]:
     """
     files = node.kubelet.config_files
     for problem in problems(node, "config"):
+        from nodelint.models.kubelet import mending
+
         remedy = respelling(node, problem, safe_for_case=True)
         document = next((one for one in files.documents if one.file.name == problem.subject), None)
         if document and (edits := mending.requote_paths(document)):
@@ -77,6 +77,9 @@ def wrong_type(node: Node) -> Iterator[Finding]:
     Source: https://github.com/kubernetes/kubelet/blob/v0.36.0/config/v1beta1/types.go
     """
     for path, item, expected in capped(node, node.kubelet.config.wrong_types):
+        from nodelint.formats import yaml_edit
+        from nodelint.models.kubelet import mending
+
         field, meant = ".".join(path), mending.retyped(item, expected)
         wanted = "a duration with a unit, such as 30s" if "duration" in str(expected)[:12] else describe(expected)
         written = f"the {item.kind} {item.span.text}" if item.span and item.scalar is not None else _kind_in_words(item)
@@ -119,6 +122,8 @@ def ignored_field(node: Node) -> Iterator[Finding]:
 
 
 def _apply(node: Node, key: IgnoredKey) -> Fix | None:
+    from nodelint.formats import yaml_edit
+
     main, parent = node.kubelet.config_files.main, key.document.written(key.path)
     if key.meant is None or parent is None:
         return None
@@ -147,6 +152,8 @@ def duplicate_key(node: Node) -> Iterator[Finding]:
     for document in files.documents:
         is_fatal = document is not files.main
         for repeat in capped(node, document.repeats()):
+            from nodelint.models.kubelet import mending
+
             field, is_same = ".".join(repeat.path), repeat.lost.value.plain() == repeat.winner.value.plain()
             # To override what << brings in is sound YAML, though the strict parser refuses it.
             if repeat.lost.value.shared and not is_fatal:
@@ -174,6 +181,8 @@ def second_document(node: Node) -> Iterator[Finding]:
     """
     for document in node.kubelet.config_files.documents:
         if marker := document.further_document:
+            from nodelint.models.kubelet import mending
+
             keys, edits = mending.join_documents(document, marker)
             sets = f", which sets {', '.join(keys[:5])}," if keys else ""
             yield Finding(

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from nodelint.checks.kubelet.shared import EXITS, capped, fix, name_severity, problems, refusal
 from nodelint.checks.rule import rule
+from nodelint.core.deferred import Deferred
 from nodelint.core.edits import Splice
 from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.core.values import spell
@@ -164,5 +165,5 @@ def deprecated_flag(node: Node) -> Iterator[Finding]:
             "flags",
             first,
             related=[(span, "deprecated too") for span in others],
-            fix=fix(f"move them to {kubelet.files[0]}", kubelet.editor.move_to_file(flags)),
+            fix=fix(f"move them to {kubelet.files[0]}", Deferred(lambda: kubelet.editor.move_to_file(flags))),
         )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from nodelint.checks.kubelet.shared import fix, problems, refusal, respelling
 from nodelint.checks.rule import rule
+from nodelint.core.deferred import Deferred
 from nodelint.core.findings import Finding, Severity
 from nodelint.models.kubelet.flag_values import render
 from nodelint.models.node import Node
@@ -58,7 +59,7 @@ def eviction_defaults_lost(node: Node) -> Iterator[Finding]:
     if lost := kubelet.lost_thresholds:
         is_disk = "nodefs.available" in lost
         outcome = "a full disk evicts no pod" if is_disk else "no pod is evicted for them"
-        edits = kubelet.set_all({("evictionHard", signal): amount for signal, amount in lost.items()})
+        edits = Deferred(lambda: kubelet.set_all({("evictionHard", signal): amount for signal, amount in lost.items()}))
         yield Finding(
             f"{kubelet.config.name('evictionHard')} drops the defaults {render(lost, 'thresholds')}, so {outcome}",
             "evictionHard",

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nodelint.core.edits import Edit, Splice, WriteFile
 from nodelint.core.errors import Unwritable
 from nodelint.core.items import Item
 from nodelint.core.source import File, Source, encode_text
-from nodelint.formats.toml_edit import Editor
 from nodelint.models.containerd import NAMES, RUNTIME_NAMES, Containerd, layouts
 from nodelint.models.containerd.files import ConfigFile
 from nodelint.models.containerd.layouts import IMAGES, OLD, RUNTIME, RUNTIMES, Path, is_under
 from nodelint.models.containerd.migration import PLUGIN_LISTS
+
+if TYPE_CHECKING:
+    from nodelint.formats.toml_edit import Editor
 
 
 class Change:
@@ -27,6 +29,8 @@ class Change:
 
     def editor(self, file: ConfigFile | None) -> Editor:
         """None stands for a main config that does not exist yet."""
+        from nodelint.formats.toml_edit import Editor
+
         if file not in self._editors:
             self._editors[file] = Editor(file.file if file else Source(""))
         return self._editors[file]

@@ -50,7 +50,7 @@ def misses(node: Node, endpoint: str, address: str) -> bool:
 def is_served_by_another(node: Node, endpoint: str) -> bool:
     """Whether another runtime that is installed listens there."""
     name = posixpath.basename(endpoint.replace("\\", "/")).removesuffix(".sock")
-    if not re.fullmatch(r"[\w.-]+", name) or name in ("containerd", "containerd-containerd"):
+    if name in ("containerd", "containerd-containerd") or not re.fullmatch(r"[\w.-]+", name):
         return False
     services = _OTHER_RUNTIMES.get(name, (name,))
     return any(map(node.launch, services)) or (not node.has_root and name in _OTHER_RUNTIMES)
@@ -61,4 +61,5 @@ def _pipe(path: str) -> str:
 
 
 def _socket(node: Node, path: str) -> str:
-    return re.sub(r"^/var/run/", "/run/", node.tree.resolve(path))
+    resolved = node.tree.resolve(path)
+    return resolved.removeprefix("/var") if resolved.startswith("/var/run/") else resolved

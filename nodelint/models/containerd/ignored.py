@@ -15,7 +15,6 @@ from nodelint.models.containerd.decoders import outspelt
 from nodelint.models.containerd.facts import Facts
 from nodelint.models.containerd.files import ConfigFile
 from nodelint.models.containerd.layouts import CRI_TABLES, OLD, Path, leaves
-from nodelint.models.containerd.suggestions import suggest
 
 if TYPE_CHECKING:
     from nodelint.models.containerd import Containerd
@@ -171,6 +170,8 @@ def _keys(containerd: Containerd) -> Iterator[Ignored]:
         defaults = _defaults_in_other_releases(facts, path)
         if defaults and not any(leaf.plain() for _, leaf in leaves(item)):
             continue
+        from nodelint.models.containerd.suggestions import suggest
+
         meant = suggest(containerd, key, may_be_misspelt=not defaults)
         is_outside_cri = path[0] == "plugins" and path[:2] not in CRI_TABLES
         is_harmless = bool(defaults) and (is_outside_cri or (not meant and item.plain() in defaults))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from nodelint.core.data import table
 from nodelint.core.items import Item, Member
@@ -32,11 +32,13 @@ def moves(version: int) -> dict[Path, Path]:
     return {parse_path(old): parse_path(new) for old, new in listed.items()}
 
 
+@lru_cache(maxsize=1024)
 def forward(path: Path, version: int) -> Path:
     """Where that config version keeps a key of the version before."""
     return next((new + path[len(old) :] for old, new in moves(version).items() if is_under(path, old)), path)
 
 
+@lru_cache(maxsize=1024)
 def backward(path: Path, version: int) -> Path:
     """Where the version before keeps a key of that config version."""
     return next((old + path[len(new) :] for old, new in moves(version).items() if is_under(path, new)), path)

@@ -72,7 +72,9 @@ class Programs:
             paths = [f"{folder}/{program}" for folder in self.search_path]
         else:
             return False
-        return all(self._node.missing(p) or (self._tree.is_file(p) and not self._tree.is_executable(p)) for p in paths)
+        if any(self._tree.is_file(path) and self._tree.is_executable(path) for path in paths):
+            return False
+        return all(self._node.missing(p) or self._tree.is_file(p) for p in paths)
 
     def missing(self, runtime: Runtime) -> Missing | None:
         """The first thing that a sandbox of this runtime needs, and that is not on the node."""

@@ -12,13 +12,13 @@ from nodelint.core.words import Launch
 from nodelint.models.kubelet import doubts, losses, startup
 from nodelint.models.kubelet.arguments import Arguments
 from nodelint.models.kubelet.config import Config
-from nodelint.models.kubelet.editing import Editor
 from nodelint.models.kubelet.files import ConfigFiles
 from nodelint.models.kubelet.problem import Problem
 from nodelint.models.kubelet.tables import Tables, tables_for
 from nodelint.models.service import is_never_run
 
 if TYPE_CHECKING:
+    from nodelint.models.kubelet.editing import Editor
     from nodelint.models.node import Node
 
 # Nothing is known of a kubelet that is not there.
@@ -59,6 +59,8 @@ class Kubelet:
 
     @cached_property
     def editor(self) -> Editor:
+        from nodelint.models.kubelet.editing import Editor
+
         return Editor(self.arguments, self.config_files, self.config)
 
     @property
@@ -137,7 +139,8 @@ class Kubelet:
         if endpoint and endpoint.file and self.node.bootstrap.generated(endpoint.file.path):
             staying.add("container-runtime-endpoint")
         given = dict.fromkeys(use.name for use in self.arguments.uses)
-        return [name for name in given if name not in staying and self.editor.is_movable(name)]
+        deprecated = (name for name in given if self.tables.flags[name].keys() >= {"deprecated", "field"})
+        return [name for name in deprecated if name not in staying and self.editor.is_movable(name)]
 
     @property
     def starts(self) -> bool | None:

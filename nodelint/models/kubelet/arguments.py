@@ -82,7 +82,7 @@ class Arguments(CommandLine):
     def unsplit(self) -> dict[Word, Span]:
         """Each word that is all of a `${VARIABLE}` holding no flag or several, with that reference in the unit."""
         found = {}
-        for word in self.words:
+        for word in (word for word in self.words if "${" in word.token.text):
             is_several = word.text.lstrip().startswith("-") and re.search(r"\s-|^\s|^--[\w-]+\s|\s$", word.text)
             reference = re.fullmatch(r"[\"']?(\$\{\w+\})[\"']?", word.token.text)
             if reference and word.known and (is_several or (not word.text and word in self._stray_words)):

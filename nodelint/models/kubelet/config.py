@@ -25,6 +25,7 @@ class Config:
         self.tables = arguments.tables
         self._arguments = arguments
         self._files = files
+        self._items: dict[str, Item | None] = {}
         flag_gates = arguments.item("feature-gates")
         layering = Layering(self.tables, flag_gates)
         if files.main and files.main.decoded:
@@ -72,13 +73,21 @@ class Config:
 
     def item(self, path: str) -> Item | None:
         """A field's value; None if that is unknown, or if this release has no such field."""
+        if path not in self._items:
+            self._items[path] = self._find(path)
+        return self._items[path]
+
+    def _find(self, path: str) -> Item | None:
         if path in self.tables.leaves or path in self.tables.flag_of:
             return (self._values.get(path) or Item.of(self.tables.zero(path))) if self.is_known(path) else None
         parent, _, key = path.rpartition(".")
         if parent in self.tables.leaves:
             holder = self.item(parent)
             return holder and holder.get(key)
-        inside = {leaf[len(path) + 1 :]: self.item(leaf) for leaf in self.tables.leaves if leaf.startswith(f"{path}.")}
+        leaves = (
+            (leaf for leaf in self.tables.leaves if leaf.startswith(f"{path}.")) if path in self.tables.fields else ()
+        )
+        inside = {leaf[len(path) + 1 :]: self.item(leaf) for leaf in leaves}
         known = {leaf: item for leaf, item in inside.items() if item}
         return _struct(known) if inside and len(known) == len(inside) else None
 

@@ -35,7 +35,8 @@ def problems(kubelet: Kubelet) -> Iterator[Problem]:
 def _millibytes(config: Config) -> Iterator[Problem]:
     for path in (*RESERVATIONS, "evictionHard", "evictionSoft", "evictionMinimumReclaim"):
         for key, value, _ in entries(config, path):
-            if re.search("(?i)memory|storage|fs.available", key) and re.fullmatch(r"[0-9]*[1-9][0-9]*m", value.scalar):
+            is_bytes = any(word in key.lower() for word in ("memory", "storage", "fs.available"))
+            if is_bytes and value.scalar.endswith("m") and re.fullmatch(r"[0-9]*[1-9][0-9]*m", value.scalar):
                 reason = (
                     f"{key} in {config.name(path)} is {value.scalar}, which is thousandths of a byte, not megabytes"
                 )

@@ -72,10 +72,9 @@ class Editor:
                     yield member, _remove_pair(use, members, index)
 
     def is_movable(self, flag: str) -> bool:
-        """Whether the main file can take over a deprecated flag, with equal effective settings."""
-        entry = self._tables.flags[flag]
-        field = entry.get("field", "")
-        if "deprecated" not in entry or field not in self._tables.leaves or not self._config.are_files_known:
+        """Whether the main file can take over a flag that has a field, with equal effective settings."""
+        field = self._tables.flags[flag]["field"]
+        if field not in self._tables.leaves or not self._config.are_files_known:
             return False
         is_written = all(use.name_span.locate() for use in self._arguments.uses_of(flag))
         is_shadowed = any(one.decoded and one.decoded.get(*field.split(".")) for one in self._files.drop_ins)

@@ -98,8 +98,12 @@ def _eviction_fault(path: str, text: str) -> str:
 
 
 def _percentage(text: str) -> float | None:
-    match = re.fullmatch(r"([-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)%+", text)
-    return float(match[1]) if match else None
+    number = text.rstrip("%")
+    try:
+        # Python also takes blanks, underscores and words such as `inf`.
+        return None if set(number) - set("0123456789.+-eE") else float(number)
+    except ValueError:
+        return None
 
 
 def _qos_reserved(config: Config) -> Iterator[Problem]:

@@ -94,7 +94,8 @@ def _windows(kubelet: Kubelet) -> Iterator[Problem]:
 
 def _flags_without_fields(kubelet: Kubelet) -> Iterator[Problem]:
     node_ip, lock = kubelet.flag("node-ip"), kubelet.flag("exit-on-lock-contention")
-    addresses = [text.strip() for text in (node_ip.value or "").split(",") if go_values.ip_version(text.strip())]
+    parts = node_ip.value.split(",") if "," in (node_ip.value or "") else []
+    addresses = [text.strip() for text in parts if go_values.ip_version(text.strip())]
     is_pair = sorted(map(str, map(go_values.ip_version, addresses))) == ["4", "6"]
     if len(addresses) > 1 and (not is_pair or {"0.0.0.0", "::"} & set(addresses)):
         reason = f"--node-ip is {node_ip}, and must be one address, or a specific one of IPv4 and one of IPv6"
@@ -116,8 +117,13 @@ def _endpoints(kubelet: Kubelet) -> Iterator[Problem]:
         yield Problem("invalid", "containerRuntimeEndpoint", reason, endpoint.span or kubelet.launch.span)
     for path in () if kubelet.node.is_windows else ("containerRuntimeEndpoint", "imageServiceEndpoint"):
         item = kubelet.config.item(path)
-        if item and re.match(r"(?i)(?!unix:)[a-z][a-z0-9+.-]*:", item.scalar):
+        if item and _has_other_scheme(item.scalar):
             yield Problem("endpoint", path, f"{kubelet.config.shown(path)}, and must be a unix:// socket", item.span)
+
+
+def _has_other_scheme(endpoint: str) -> bool:
+    scheme, colon, _ = endpoint.lower().partition(":")
+    return bool(colon and scheme != "unix" and re.fullmatch(r"[a-z][a-z0-9+.-]*", scheme))
 
 
 def _credentials(kubelet: Kubelet) -> Iterator[Problem]:
