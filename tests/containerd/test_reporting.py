@@ -75,3 +75,9 @@ def test_migration_says_that_the_installed_release_cannot_read_it(configure):
     node.write("/var/lib/dpkg/status", "Package: containerd.io\nStatus: install ok installed\nVersion: 1.7.27-1\n")
     report = node.run("fix", "--unsafe", "--select=containerd-old-config-version", containerd="2.2").out
     assert "the installed containerd 1.7.27 cannot read version 3" in report
+
+
+def test_a_misspelt_plugins_table_is_renamed(configure):
+    node = configure(spell_out(HEALTHY).replace("[plugins.", "[plugin."))
+    node.assert_fixes("containerd-ignored-key", safe=False)
+    assert node.read(CONFIG) == spell_out(HEALTHY)

@@ -185,6 +185,8 @@ def _move(change: Change, ignored: Ignored) -> None:
     if ignored.path[-1] == "bin_dirs" and item.items:
         change.set_named("cni_bin_dirs", item.plain())
         change.remove(item)
+    elif ignored.meant == ("plugins",):
+        change.editor(ignored.file).move(ignored.path, ignored.meant)
     elif ignored.meant:
         change.move(item, ignored.meant)
     change.require_start()

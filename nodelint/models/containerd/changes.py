@@ -109,6 +109,8 @@ class Change:
 
     def locate(self, path: Path, preferred: ConfigFile | None = None) -> tuple[ConfigFile | None, Path]:
         """The file and the key through which an effective path is set. It adds what that key needs around it."""
+        if path == ("plugins",):
+            raise Unwritable("the plugin tables cannot be moved as one")
         if not self.containerd.is_loaded or (self._main is None and self.containerd.is_partial):
             raise Unwritable("containerd's config is not at hand")
         current = self.containerd.effective(path)

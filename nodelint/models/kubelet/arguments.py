@@ -96,7 +96,9 @@ class Arguments(CommandLine):
         refused += [word for use in self.unknown for word in use.words]
         names = {name for word in refused for name in re.findall(rf"(?:^\W*|[{DASHES}]{{2}})(\w[\w-]*)", word.text)}
         names |= {stray.after.name for stray in self.strays if stray.after and stray.after.value_span is None}
-        names |= {name for one in self.swallowed for name in re.findall(r"--(\w[\w-]*)", one.rest.text)}
+        # Most flags swallow another and leave the kubelet running without it, but --config then names no file.
+        in_config = (one.rest.text for one in self.swallowed if one.use.name == "config")
+        names |= {name for text in in_config for name in re.findall(r"--(\w[\w-]*)", text)}
         spellings = (self.respelt(use.name) for use in self.unknown[:20])
         return {*names, *(spelling.name for spelling in spellings if spelling)} & self.tables.flags.keys()
 
