@@ -259,3 +259,12 @@ def test_lost_extra_arguments_give_one_finding(kubeadm, text, rule):
     kubeadm.write(DEFAULTS, "KUBELET_EXTRA_ARGS=--v=2\n")
     drop_in(kubeadm, "kubelet", text)
     assert only(kubeadm)["rule"] == rule
+
+
+def test_a_first_flag_leaves_a_vendors_drop_in_without_a_trace(kubeadm):
+    vendors = "/usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf"
+    before = kubeadm.read(vendors)
+    kubeadm.replace(vendors, "--config=/var", "--container-runtime=remote --config=/var")
+    assert f"shadows the vendor's {vendors}" in only(kubeadm)["fix"]["note"]
+    kubeadm.assert_fixes("kubelet-unknown-flag")
+    assert kubeadm.read(f"{ETC}/kubelet.service.d/10-kubeadm.conf") == before
