@@ -41,9 +41,13 @@ def test_driver_mismatch(node):
 def test_boot_race(node):
     faults.lose_the_boot_race(node)
 
-    findings = node.findings(WITHOUT_SYSTEMCTL)
-    assert {"config-write-race", "daemon-config-stale"} <= rules(findings)
-    assert node.findings(WITHOUT_PYDBUS) == findings
+    by_bus, by_systemctl = (
+        {finding["rule"]: finding["message"] for finding in node.findings(python)}
+        for python in (WITHOUT_SYSTEMCTL, WITHOUT_PYDBUS)
+    )
+    for rule in ("config-write-race", "daemon-config-stale"):
+        assert by_bus[rule] == by_systemctl[rule]
+    assert by_bus["daemon-config-stale"].endswith(": SystemdCgroup of runtime runc is false, but true on disk")
 
     node.nodelint("fix --apply --restart")
     node.assert_pod_stays()
@@ -102,6 +106,7 @@ def test_boot_unit(node):
 
     assert node.nodelint("install-units").status == 0
     node.run("systemd-analyze verify --man=no nodelint-fix.service nodelint-metrics.service nodelint-metrics.timer")
+    node.run("systemctl unmask timers.target")
     # The units' time limits are for real processors.
     node.write("/etc/systemd/system/nodelint-.service.d/slow.conf", f"[Service]\nTimeoutStartSec={DEADLINE}\n")
     node.reboot()
