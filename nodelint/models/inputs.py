@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from nodelint.core.layers import Predicted
@@ -123,7 +124,7 @@ def _registry_hosts(node: Node, file: File) -> dict[str, Entry]:
 
 
 # Units first: they say where the configs are.
-_PLACES = {
+_PLACES: dict[str, Callable[[Node, File], dict[str, Entry]]] = {
     "unit": _unit,
     "containerd-config": _containerd_config,
     "kubelet-config": _kubelet_config,

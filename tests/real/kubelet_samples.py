@@ -127,14 +127,18 @@ GROUPS = [
     {"featureGates": {"CustomCPUCFSQuotaPeriod": True}, "cpuCFSQuotaPeriod": "10ms"},
     {"featureGates": {"NodeLogQuery": True}, "enableSystemLogQuery": True},
 ]
-GATES = "MemoryQoS QOSReserved NodeSwap GracefulNodeShutdown RotateKubeletServerCertificate ImageMaximumGCAge KubeletTracing"
+GATES = (
+    "MemoryQoS QOSReserved NodeSwap GracefulNodeShutdown RotateKubeletServerCertificate ImageMaximumGCAge "
+    "KubeletTracing"
+)
 DOUBTFUL_GATES = "KubeletCredentialProviders AppArmor CPUManager ServerSideApply nodeswap ImageVolume SidecarContainers"
 WORDS = ["--node-ip=192.0.2.10", "--node-labels=a=b,node.kubernetes.io/pool=x", "--node-labels=c", "-v6", "--v 7"]
 DOUBTFUL_WORDS = """
     --node-labels=node-role.kubernetes.io/worker= | --node-labels=a=b/c | --node-labels=x-k8s.io/a=b | false | #note |
     --container-runtime=remote | --keep-terminated-pod-volumes=false | --register-schedulable | --network-plugin cni |
-    --fail-swap-on false | -max-pods=5 | ---max-pods=5 | \u2014max-pods=5 | --Max-Pods=5 | --max-pod=5 | --max-pods=0x20 |
-    --max-pods= | --cluster-domain | --cluster-domain=a--max-pods=9 | --max-pods=9--cluster-domain=a | -- |
+    --fail-swap-on false | -max-pods=5 | ---max-pods=5 | \u2014max-pods=5 | --Max-Pods=5 | --max-pod=5 |
+    --max-pods=0x20 | --max-pods= | --cluster-domain | --cluster-domain=a--max-pods=9 |
+    --max-pods=9--cluster-domain=a | -- |
     --node-ip=192.0.2.1,192.0.2.2 | --node-ip=192.0.2.1,fd00::1 | --eviction-hard=memory.available=1Gi | --kubeconfig= |
     --kubeconfig=/absent | --register-with-taints=a:NoSchedule,a:NoSchedule | --fail-cgroupv1=false | --windows-service
 """
