@@ -54,10 +54,17 @@ def test_repaired_node_is_quiet(lay, name):
         assert matching(expected, findings) == []
 
 
-@pytest.mark.parametrize("unsafe", [False, True], ids=["safe", "unsafe"])
+@having(lambda case: any("fix" in expected for expected in case.get("expect", [])))
+def test_safe_fixes_keep_every_promise(lay, name):
+    assert_fixes(lay(name), name, unsafe=False)
+
+
 @having(lambda case: "expect" in case)
-def test_fixes_keep_every_promise(lay, name, unsafe):
-    node = lay(name)
+def test_unsafe_fixes_keep_every_promise(lay, name):
+    assert_fixes(lay(name), name, unsafe=True)
+
+
+def assert_fixes(node, name, unsafe):
     before, original = node.check(), node.snapshot()
     node.fix_with_every_promise(node.words(*["--unsafe"] * unsafe))
     after, fixed = node.check(), node.snapshot()

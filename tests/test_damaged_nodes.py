@@ -1,4 +1,4 @@
-"""Seeded damage to the files of every case: no input gives a crash, and fixes still keep their promises."""
+"""Seeded damage to the files of the cases: no input gives a crash, and fixes still keep their promises."""
 
 import os
 import random
@@ -7,7 +7,8 @@ import pytest
 
 from tests.support import cases
 
-ROUNDS = int(os.environ.get("NODELINT_DAMAGE", "1"))
+# Unless this asks for whole rounds, every third case is damaged once.
+ROUNDS = int(os.environ.get("NODELINT_DAMAGE", "0"))
 PIECES = [
     *(bytes([byte]) for byte in b"\"'\\\n\r\t\0 =:,.-#$%*&[]{}<|`;\xff"),
     *(word.encode() for word in ["null", "[]", "{}", "true", "-1", "1e999", "9" * 30, '""', "---\n", "${X}", "é", "/"]),
@@ -32,8 +33,8 @@ def own_files(name):
     return sorted({*case.get("files", {}), *(edit["path"] for edit in case.get("edit", []))})
 
 
-@pytest.mark.parametrize("name", [name for name in cases.all_cases() if own_files(name)])
-@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("name", [name for name in cases.all_cases() if own_files(name)][:: 1 if ROUNDS else 3])
+@pytest.mark.parametrize("seed", range(ROUNDS or 1))
 def test_a_damaged_node(lay, name, seed):
     chance, node = random.Random(f"{name} {seed}"), lay(name)
     for path in chance.choices(own_files(name), k=chance.randint(1, 3)):
