@@ -32,7 +32,7 @@ def read(file: File, keys: Sequence[str]) -> dict[str, Values]:
     try:
         from regipy.registry import RegistryHive
     except ImportError as error:
-        raise Unreadable(file.name, "a hive needs regipy: install nodelint[hive], or give an export") from error
+        raise Unreadable(file.name, "a hive needs regipy: pip install regipy, or give an export") from error
     logging.getLogger("regipy").addHandler(logging.NullHandler())
     try:
         # regipy takes only a path, and the file may come from standard input.

@@ -111,7 +111,7 @@ def test_a_hive_that_cannot_be_read_is_skipped_by_its_cause(native, monkeypatch)
     assert "the hive is damaged" in native.run("check").out
     native.write(HIVE, hive)
     monkeypatch.setitem(sys.modules, "regipy.registry", None)
-    assert "nodelint[hive]" in native.run("check").out
+    assert "pip install regipy" in native.run("check").out
 
 
 def test_a_file_that_is_no_registry_is_refused(native):
