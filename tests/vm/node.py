@@ -71,8 +71,9 @@ class Node(Guest):
         time.sleep(STEADY_SECONDS)
         assert self.sandboxes()[-1] == sandbox
         assert sandbox in self.scoped_containers()
-        assert not self.misplaced_containers()
+        assert not self.misplaced_containers(), self.run("systemd-cgls --all --full")
 
     def _cgroups(self, pattern):
-        # find fails when a cgroup goes while it walks.
-        return re.findall(pattern, self.attempt("find /sys/fs/cgroup -type d").stdout)
+        """Only those with a process in them. grep fails when a cgroup goes while it walks."""
+        populated = "grep -rlx 'populated 1' --include=cgroup.events /sys/fs/cgroup"
+        return re.findall(pattern, self.attempt(populated).stdout)
