@@ -104,7 +104,8 @@ class Bootstrap:
         """None where the files on disk are all there is to know: on a booted node they beat a prediction."""
         if self.node.unpredicted is self.node or self.node.is_windows:
             return None
-        writes_files = self.node.distribution.bootstrapper in ("nodeadm", "bootstrap_sh") and not self._is_configured
+        is_to_boot = not self._is_configured and not self.node.options.live
+        writes_files = self.node.distribution.bootstrapper in ("nodeadm", "bootstrap_sh") and is_to_boot
         return self.prediction.boot if self.has_given_user_data or writes_files else None
 
     @cached_property
