@@ -143,5 +143,5 @@ def _systemctl(*arguments: str, seconds: float) -> str:
         raise ServiceError(f"cannot run systemctl: {error.strerror}") from error
     if done.returncode:
         cause = done.stderr.strip().partition("\n")[0] or f"status {done.returncode}"
-        raise ServiceError(f"systemctl {arguments[0]} failed: {cause}")
+        raise ServiceError(f"systemctl {arguments[0]} failed: {cause.rstrip('.')}")
     return done.stdout

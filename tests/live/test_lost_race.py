@@ -19,3 +19,8 @@ def test_containerd_restarts_only_if_it_lost(host, option, verb, is_lost):
     assert host.run("fix", "--apply", option).status == 0
     assert host.path(f"{ETC}/containerd.service.d/20-after-render.conf").exists()
     assert host.commands == ["daemon-reload", *[f"{verb} {CONTAINERD}"] * is_lost]
+
+
+def test_a_live_host_is_judged_by_its_files_even_where_nodeadm_wrote_none(host):
+    add_service(host, "nodeadm-config", "/usr/bin/runc")
+    assert host.show("containerd")["settings"]["sandbox_image"]["value"] == "registry.k8s.io/pause:3.10"
