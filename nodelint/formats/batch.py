@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from nodelint.core import limits
 from nodelint.core.source import Span
 from nodelint.formats import traced, windows_line
 from nodelint.formats.powershell.state import Call
@@ -48,7 +49,8 @@ def _expanded(line: Span, variables: dict[str, Span], folder: str) -> Span:
         parts += [traced.Part(line.sub(position, match.start())), traced.Part(traced.computed(meant, own))]
         position = match.end()
     result = windows_line.expand(traced.compose([*parts, traced.Part(line.sub(position))]), variables.get)
-    return result if len(result.text) <= _LONGEST_LINE and traced.depth(result) < 100 else traced.hole(line)
+    is_traceable = len(result.text) <= _LONGEST_LINE and traced.depth(result) < limits.NESTING.most
+    return result if is_traceable else traced.hole(line)
 
 
 def _command(line: Span) -> list[Span]:

@@ -29,13 +29,14 @@ def version_of(tree: Tree, packages: Sequence[str]) -> str | None:
         with closing(sqlite3.connect(address, uri=True)) as database:
             database.set_progress_handler(lambda: 1, 1_000_000)  # the tables could be endless views
             rows = (database.execute(_QUERY, (package,)).fetchone() for package in packages)
-            return next((_version(row[0]) for row in rows if row), None)
+            return next((version_in_header(row[0]) for row in rows if row), None)
     except (sqlite3.Error, struct.error, ValueError, TypeError) as error:
         tree.unread[path] = str(error)
         return None
 
 
-def _version(header: bytes) -> str | None:
+def version_in_header(header: bytes) -> str | None:
+    """Raises struct.error or ValueError for one that is damaged."""
     (count,) = struct.unpack_from(">I", header)
     store = 8 + 16 * count
     for tag, offset in struct.iter_unpack(">I4xI4x", header[8:store]):

@@ -1,6 +1,7 @@
 """Fuzzes each parser with atheris: `python -m tests.fuzz.run [--seconds 600] [TARGET...]`.
 
-An input that fails is saved in tests/fuzz/found/, and the test suite replays it from then on.
+The seconds are CPU time, so a busy machine does the same work. An input that fails is saved in
+tests/fuzz/found/, and the test suite replays it from then on.
 """
 
 import argparse
@@ -22,15 +23,13 @@ def fuzz(name, corpus, seconds):
     """Runs in a child, since libFuzzer ends the process."""
     for number, seed in enumerate(seeds(name)):
         Path(corpus, f"seed-{number}").write_bytes(seed)
-    runs, deadline = 0, time.monotonic() + seconds
+    runs, deadline = 0, time.process_time() + seconds
 
     def run(data):
         nonlocal runs
         runs += 1
-        if time.monotonic() > deadline:
-            print(
-                f"{name}: {runs:,} inputs in {seconds} s ({time.process_time():.0f} s of CPU), no failure", flush=True
-            )
+        if time.process_time() > deadline:
+            print(f"{name}: {runs:,} inputs in {seconds} s of CPU, no failure", flush=True)
             os._exit(0)
         TARGETS[name].run(data)
 

@@ -2,10 +2,13 @@
 
 import io
 import re
+import struct
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
+from unittest import mock
 
 from nodelint.core.errors import NodelintError, Unwritable
 from nodelint.core.items import ParseError
@@ -24,6 +27,7 @@ from nodelint.formats import (
     pflag_types,
     placeholders,
     reg,
+    sed,
     shell,
     shell_effects,
     toml,
@@ -31,6 +35,7 @@ from nodelint.formats import (
     unit,
     unit_words,
     windows_line,
+    windows_user_data,
     wrapping,
     x509,
     yaml,
@@ -38,7 +43,9 @@ from nodelint.formats import (
 )
 from nodelint.formats.powershell import interpreter
 from nodelint.formats.powershell.state import Call, Surroundings
-from tests.support import cases
+from nodelint.host import cri, go_binary, rpm
+from nodelint.models.kinds import kind_of
+from tests.support import binaries, cases
 
 FOUND = Path(__file__).parent / "found"
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -47,6 +54,7 @@ SAMPLES = Path(__file__).parents[1] / "samples"
 class Target(NamedTuple):
     parse: Callable
     seed_paths: str  # a pattern for the files of the cases that it starts from
+    own_seeds: tuple
 
     def run(self, data):
         with suppress(ParseError, NodelintError, Unwritable):
@@ -56,15 +64,16 @@ class Target(NamedTuple):
 TARGETS = {}
 
 
-def target(seed_paths):
-    return lambda parse: TARGETS.setdefault(parse.__name__, Target(parse, seed_paths))
+def target(seed_paths, *own_seeds):
+    return lambda parse: TARGETS.setdefault(parse.__name__, Target(parse, seed_paths, own_seeds))
 
 
 def seeds(name):
     files = [pair for case in cases.all_cases() for pair in cases.layers(case)[-1].get("files", {}).items()]
     texts = [(path, file if isinstance(file, str) else file["text"]) for path, file in files]
     texts += [(f"sample/{path.name}", path.read_text(encoding="utf-8")) for path in SAMPLES.rglob("*.txt")]
-    return sorted({text.encode()[:2048] for path, text in texts if re.search(TARGETS[name].seed_paths, path)})
+    chosen = {text.encode()[:2048] for path, text in texts if re.search(TARGETS[name].seed_paths, path)}
+    return sorted({*chosen, *TARGETS[name].own_seeds})
 
 
 def assert_placed(*spans):
@@ -117,11 +126,14 @@ def go_flags(file):
             pflag.CommandLine([Word.implied(f"--{name}"), word], {name: flags[name]})
 
 
-@target(r"user-data|\.sh$")
+@target(r"user-data|\.sh$", b"sed -i 's/a = .alse/a = true/g' /etc/a.toml\n")
 def shell_script(file):
     commands = shell.commands(file)
     assert_placed(*(word.span for command in commands for word in command.words))
     shell_effects.effects(commands)
+    for command in commands:
+        if command.name == "sed" and (edited := sed.edited(file, command.words[1:])):
+            assert_placed(edited.span())
 
 
 @target(r"user-data")
@@ -130,7 +142,8 @@ def user_data(file):
     assert_placed(placeholders.quote_unknown(rendered).span())
     multipart = mime.read(rendered)
     assert_placed(*(part.body for part in multipart.parts) if multipart else ())
-    x509.not_after(file.text)
+    assert_placed(*(script for one in windows_user_data.user_data(file) for script in windows_user_data.scripts(one)))
+    kind_of(file)
 
 
 @target(r"\.(ps1|cmd|bat)$")
@@ -155,3 +168,27 @@ def registry_export(file):
 def log_text(file):
     list(logs.records(io.BufferedReader(io.BytesIO(file.data)), "log"))
     assert len(mask(file.text, keep_width=True)) == len(file.text)
+
+
+class Replay(io.BytesIO):
+    """A socket whose peer sends these bytes, whatever it is asked."""
+
+    recv = io.BytesIO.read
+    settimeout = connect = sendall = staticmethod(lambda _: None)
+
+
+@target(
+    r"^$",
+    binaries.elf({b".go.buildinfo": binaries.KUBELET, b".rodata": b"v1.31.4\0"}),
+    binaries.windows_program({b".data": binaries.KUBELET, b".rdata": b"v1.31.4\0"}),
+    binaries.rpm_header("1.7.27"),
+    binaries.certificate_der(1),
+    binaries.cri_status(b'{"sandboxImage": "pause"}'),
+)
+def binary_headers(file):
+    go_binary.version_of(SimpleNamespace(open=lambda path: io.BytesIO(file.data)), file.path, "kubelet")
+    x509.not_after(binaries.pem(file.data))
+    with suppress(struct.error, ValueError):
+        rpm.version_in_header(file.data)
+    with suppress(OSError), mock.patch("socket.socket", lambda family: Replay(file.data)):
+        cri.running_config(file.path, 60)

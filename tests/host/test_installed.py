@@ -1,5 +1,4 @@
 import sqlite3
-import struct
 from contextlib import closing
 
 import pytest
@@ -7,19 +6,7 @@ import pytest
 from nodelint.host import installed, system
 from nodelint.host.disk import Disk
 from nodelint.host.tree import Tree
-
-INFORMATION = b"\xff Go buildinf:\x08\x02"
-KUBELET = INFORMATION + b"path\tk8s.io/kubernetes/cmd/kubelet\n"
-
-
-def elf(sections):
-    names = b"\0".join(sections) + b"\0"
-    offset, rows = 64 + 64 * (len(sections) + 1), []
-    for name, content in [*sections.items(), (b"", names)]:
-        rows.append(struct.pack("<I20xQQ24x", names.find(name + b"\0"), offset, len(content)))
-        offset += len(content)
-    header = b"\x7fELF\x02\x01".ljust(40, b"\0") + struct.pack("<Q12xHH", 64, len(rows), len(rows) - 1)
-    return b"".join([header, *rows, *sections.values(), names])
+from tests.support.binaries import INFORMATION, KUBELET, elf, rpm_header, windows_program
 
 
 def detect(node, program, command=""):
@@ -42,6 +29,12 @@ def detect(node, program, command=""):
 def test_the_version_in_a_go_binary(lay, information, constants):
     node = lay()
     node.write("/usr/bin/kubelet", elf({b".go.buildinfo": information, b".rodata": constants}))
+    assert detect(node, "kubelet") == ("1.31.4", "")
+
+
+def test_the_version_in_a_windows_program(lay):
+    node = lay()
+    node.write("/usr/bin/kubelet", windows_program({b".data": KUBELET, b".rdata": b"v1.31.4\0"}))
     assert detect(node, "kubelet") == ("1.31.4", "")
 
 
@@ -86,10 +79,9 @@ def test_the_vendor_file_of_eks(lay):
 
 def test_the_rpm_database(lay):
     node = lay()
-    header = struct.pack(">II4I", 1, 7, 1001, 6, 0, 1) + b"1.7.27\0"
     with closing(sqlite3.connect(node.write("/var/lib/rpm/rpmdb.sqlite", b""))) as database, database:
         database.executescript("CREATE TABLE Packages (hnum, blob); CREATE TABLE Name (key, hnum)")
-        database.execute("INSERT INTO Packages VALUES (1, ?)", (header,))
+        database.execute("INSERT INTO Packages VALUES (1, ?)", (rpm_header("1.7.27"),))
         database.execute("INSERT INTO Name VALUES ('containerd', 1)")
     assert detect(node, "containerd") == ("1.7.27", "")
     assert detect(node, "kubelet") is None

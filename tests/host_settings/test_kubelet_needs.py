@@ -1,10 +1,10 @@
 """resolv.conf, the client certificate, and what starts at boot."""
 
 import base64
-import time
 
 import pytest
 
+from tests.support.binaries import certificate_der, pem
 from tests.support.units import ETC, add_service, drop_in
 
 CONFIG = "/var/lib/kubelet/config.yaml"
@@ -39,16 +39,7 @@ def test_a_cold_root_has_nothing_under_run(lay):
 
 
 def certificate(days_left):
-    """Only what comes before the subject, which is all that is read."""
-
-    def element(tag, body):
-        return bytes([tag, 0x81, len(body)]) + body
-
-    end = time.strftime("%y%m%d%H%M%SZ", time.gmtime(time.time() + days_left * 86_400)).encode()
-    validity = element(0x30, element(0x17, b"200101000000Z") + element(0x17, end))
-    signed = element(0xA0, element(2, b"\2")) + element(2, b"\1") + element(0x30, b"") * 2 + validity
-    body = base64.encodebytes(element(0x30, element(0x30, signed))).decode()
-    return f"-----BEGIN CERTIFICATE-----\n{body}-----END CERTIFICATE-----\n"
+    return pem(certificate_der(days_left))
 
 
 @pytest.mark.parametrize(
