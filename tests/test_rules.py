@@ -10,6 +10,7 @@ from scripts import rule_catalogue
 from tests.support.nodes import nodelint
 
 TESTS = Path(__file__).parent
+CHECKS = TESTS.parent / "nodelint/checks"
 
 
 @pytest.mark.parametrize("rule", all_rules(), ids=lambda rule: rule.name)
@@ -24,6 +25,18 @@ def test_every_rule_is_named_in_a_test_or_a_case():
     texts = [path.read_text(encoding="utf-8") for suffix in ("py", "toml") for path in TESTS.rglob(f"*.{suffix}")]
     named = set(re.findall(r'"([a-z0-9-]+)"', "\n".join(texts)))
     assert [rule.name for rule in all_rules() if rule.name not in named] == []
+
+
+@pytest.mark.parametrize("path", sorted(CHECKS.glob("*/*.py")), ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_check_neither_reads_nor_parses_nor_prints(path):
+    source = path.read_text(encoding="utf-8")
+    assert re.findall(r"(?m)^ *(?:import|from) (re|os|io|sys|json|pathlib|subprocess|socket)\b", source) == []
+    assert re.findall(r"\b(?:tree|base)\.(?:read|text|require|open)\(|(?<![\w.])(?:open|print)\(", source) == []
+
+
+def test_no_version_range_stands_outside_the_tables():
+    sources = {path.name: path.read_text(encoding="utf-8") for path in CHECKS.parent.rglob("*.py")}
+    assert [name for name, source in sources.items() if re.search(r"""["'][<>]=?[12](\.[0-9]+)*["',]""", source)] == []
 
 
 def test_the_list_has_every_rule():

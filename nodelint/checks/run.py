@@ -114,8 +114,7 @@ class Analysis:
             f"the version of {program}",
             f"unknown, so only what holds for every version is reported; give --{program}-version",
         )
-        shipped = dict(self.node.distribution.versions).get(program)
-        every = [one for one in guesses(program) if not shipped or one.within(shipped)]
+        every = guesses(program, self.node.distribution.name)
         return [one for one in every if _starts(self.node.assuming({program: one}), program) is not False] or every
 
 

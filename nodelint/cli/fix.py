@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from nodelint.checks.rule import is_live
 from nodelint.checks.run import Analysis
 from nodelint.cli import target, verdict
-from nodelint.cli.progress import Progress, seconds
+from nodelint.cli.durations import seconds
+from nodelint.cli.progress import Progress
 from nodelint.cli.undo import report_recovery
 from nodelint.core.errors import NodelintError
 from nodelint.fixes import apply

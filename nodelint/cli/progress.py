@@ -1,14 +1,10 @@
-"""What the commands that take a while share: a line of progress, and a length of time as an option."""
+"""A line of progress, for the commands that take a while."""
 
 from __future__ import annotations
 
-import argparse
-import re
 import sys
 
 from nodelint.reports.terminal import Paint, printable
-
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
 class Progress:
@@ -34,10 +30,3 @@ class Progress:
         if self._width:
             print(f"\r{'':<{self._width}}\r", end="", file=sys.stderr, flush=True)
             self._width = 0
-
-
-def seconds(text: str) -> float:
-    match = re.fullmatch(r"([0-9]{1,5}(?:\.[0-9]+)?)([smh]?)", text)
-    if not match or not float(match[1]):
-        raise argparse.ArgumentTypeError(f"{text!r} is no length of time such as 90, 90s or 5m")
-    return float(match[1]) * _UNITS[match[2]]

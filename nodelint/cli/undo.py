@@ -11,7 +11,7 @@ from nodelint.core.errors import NodelintError
 from nodelint.core.masking import mask
 from nodelint.fixes import apply
 from nodelint.fixes.journal import UNFINISHED, Journal, Record
-from nodelint.reports.fixed import changes_units
+from nodelint.reports.fixed import steps_by_hand
 from nodelint.reports.terminal import printable
 
 _STATES = {"pending": "interrupted", "undoing": "interrupted while being undone"}
@@ -42,10 +42,8 @@ def run(arguments: argparse.Namespace) -> int:
     record = journal.read(applied[-1], "applied")
     apply.undo(journal, record)
     print("\n".join(_describe(journal, record._replace(state="undone"))))
-    steps = ["run `systemctl daemon-reload`"] * changes_units([step.path for step in record.steps])
-    steps += [f"restart {name}" for name in record.restart]
-    if steps:
-        print(printable(f"Nothing was restarted. On a running node: {', then '.join(steps)}."))
+    if steps := steps_by_hand([step.path for step in record.steps], record.restart):
+        print(steps)
     return 0
 
 

@@ -8,7 +8,8 @@ import time
 from contextlib import suppress
 
 from nodelint.cli import target
-from nodelint.cli.progress import Progress, seconds
+from nodelint.cli.durations import seconds
+from nodelint.cli.progress import Progress
 from nodelint.core.errors import NodelintError
 from nodelint.host.disk import Disk
 from nodelint.host.tree import Tree

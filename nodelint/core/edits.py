@@ -6,9 +6,20 @@ from collections.abc import Iterable
 from typing import NamedTuple, Union
 
 from nodelint.core.errors import Unwritable
-from nodelint.core.source import File, Source, Span, Splice
+from nodelint.core.source import File, Source, Splice, encode_text
 
-__all__ = ["Edit", "MakeFolder", "MakeLink", "Manual", "Remove", "Rename", "Splice", "WriteFile", "by_file"]
+__all__ = [
+    "Edit",
+    "MakeFolder",
+    "MakeLink",
+    "Manual",
+    "Remove",
+    "Rename",
+    "Splice",
+    "WriteFile",
+    "as_plain_utf8",
+    "by_file",
+]
 
 
 class WriteFile(NamedTuple):
@@ -48,6 +59,11 @@ class Manual(NamedTuple):
 Edit = Union[Splice, WriteFile, Remove, Rename, MakeLink, MakeFolder, Manual]
 
 
+def as_plain_utf8(file: File) -> WriteFile:
+    """The same text with no byte order mark."""
+    return WriteFile(file.path, encode_text(file.text))
+
+
 def by_file(splices: Iterable[Splice], through_predictions: bool = False) -> dict[File, list[Splice]]:
     """Carry splices out through their layers, to the files that hold them. Raises Unwritable.
 
@@ -60,7 +76,7 @@ def by_file(splices: Iterable[Splice], through_predictions: bool = False) -> dic
     files: dict[File, list[Splice]] = {}
     while waiting:
         # Innermost first, so that a layer which is encoded as a whole gets all of its splices at once.
-        source = max(waiting, key=lambda source: _depth(waiting[source][0].span))
+        source = max(waiting, key=lambda source: len(list(waiting[source][0].span.layers)))
         own = waiting.pop(source)
         if isinstance(source, File) and not (through_predictions and source.outer(0, 0)):
             files[source] = _in_order([*files.get(source, []), *own])
@@ -68,11 +84,6 @@ def by_file(splices: Iterable[Splice], through_predictions: bool = False) -> dic
         for splice in source.write_back(_in_order(own)):
             waiting.setdefault(splice.span.source, []).append(splice)
     return files
-
-
-def _depth(span: Span) -> int:
-    outer = span.source.outer(span.start, span.end)
-    return 1 + _depth(outer) if outer else 0
 
 
 def _in_order(splices: list[Splice]) -> list[Splice]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import NamedTuple, Union
 
@@ -71,3 +71,15 @@ def locate(where: Where) -> Location | None:
     if isinstance(where, Span):
         return where.locate()
     return Location(where) if where else None
+
+
+def layers_of(where: Where) -> Iterable[Span]:
+    return where.layers if isinstance(where, Span) else ()
+
+
+def path_of(where: Where) -> str:
+    """The path at which a program reads a place; empty if there is none."""
+    if not isinstance(where, Span):
+        return where or ""
+    file = where.file
+    return file.path if file else ""

@@ -10,7 +10,7 @@ from __future__ import annotations
 import codecs
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -50,14 +50,17 @@ class Span(NamedTuple):
         return Span(self.source, self.end, self.end)
 
     @property
-    def file(self) -> File | None:
-        """The file in which a program reads this text."""
+    def layers(self) -> Iterator[Span]:
+        """This stretch as it shows in each layer of text, from the innermost out."""
         span: Span | None = self
         while span is not None:
-            if isinstance(span.source, File):
-                return span.source
+            yield span
             span = span.source.outer(span.start, span.end)
-        return None
+
+    @property
+    def file(self) -> File | None:
+        """The file in which a program reads this text."""
+        return next((span.source for span in self.layers if isinstance(span.source, File)), None)
 
     def sub(self, start: int, end: int | None = None) -> Span:
         """A part of this span, by offsets into its own text."""

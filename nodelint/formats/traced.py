@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from nodelint.core.edits import Edit, Manual
@@ -123,11 +124,9 @@ class BetweenBlanks(Slot):
         return [Splice(extent, "")]
 
     def _slot_before_joining(self) -> Slot | None:
-        span: Span | None = self.token
-        while span is not None and span.text.strip('"') == self.token.text.strip('"'):
+        for span in takewhile(lambda span: span.text.strip('"') == self.token.text.strip('"'), self.token.layers):
             if isinstance(span.source, Placed) and span == span.source.span():
                 return span.source.slot if span.source.joined else None
-            span = span.source.outer(span.start, span.end)
         return None
 
 

@@ -29,6 +29,7 @@ class Entry(NamedTuple):
     file: File | None = None  # in an overlay: the content
     hard_links: int = 1
     moved_from: str = ""  # in an overlay: the file whose owner and attributes this one takes
+    ctime: float = 0.0
 
 
 class Disk:
@@ -93,9 +94,8 @@ class Disk:
             raise
         kind = _KINDS.get(stat.S_IFMT(status.st_mode), "other")
         target = from_system(os.readlink(real)) if kind == "link" else ""
-        return Entry(
-            kind, stat.S_IMODE(status.st_mode), status.st_size, status.st_mtime, target, hard_links=status.st_nlink
-        )
+        mode = stat.S_IMODE(status.st_mode)
+        return Entry(kind, mode, status.st_size, status.st_mtime, target, None, status.st_nlink, ctime=status.st_ctime)
 
     def list(self, folder: str) -> Sequence[str]:
         return [from_system(name) for name in os.listdir(self.real(folder))]

@@ -63,9 +63,8 @@ def _ask(tree: Tree, program: str, binary: str) -> Release | None:
     """On the live host only, and only the program itself: a wrapper script is the user's, and is never run."""
     import subprocess
 
-    if re.split(r"[\\/]", binary)[-1].lower() not in (program, f"{program}.exe") or not go_binary.is_program(
-        tree, binary
-    ):
+    name = re.split(r"[\\/]", binary)[-1].lower()
+    if name not in (program, f"{program}.exe") or not go_binary.is_program(tree, binary):
         return None
     try:
         done = subprocess.run([binary, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=5)

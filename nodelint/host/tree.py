@@ -171,6 +171,11 @@ class Tree:
         path = self._posix(path)
         return (path[1:] if re.match(r"/[^/]*:(/|$)", path) else f"C:{path}").replace("/", "\\")
 
+    def name_of(self, path: str) -> str:
+        """A file's name as the user knows it, which for a FILE is not where the node would read it."""
+        file = self.read(path)
+        return file.name if file else self.display(path)
+
     def is_absolute(self, path: str) -> bool:
         return path.startswith("/") or (self.windows and bool(re.match(r"\\|[A-Za-z]:", path)))
 

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 from nodelint.core.limits import Limit
+from nodelint.core.paths import is_below
 from nodelint.host import registry_files
 from nodelint.host.disk import Disk, Entry
 from nodelint.host.windows_writer import WindowsWriter
@@ -21,7 +22,7 @@ _DWORD, _STRINGS = 4, 7
 
 
 def _is_in_registry(path: str) -> bool:
-    return f"{path}/".startswith(f"{registry_files.ROOT}/")
+    return is_below(path, [registry_files.ROOT])
 
 
 class _Registry:

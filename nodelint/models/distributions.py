@@ -37,7 +37,6 @@ class Distribution(NamedTuple):
     has_systemd: bool = True
     data_folder: str = ""  # of a program that holds both daemons
     baked_sandbox_image: str = ""  # is in the image's content store, and in no registry
-    versions: tuple[tuple[str, str], ...] = ()  # the range of each program that it ships
     shipped: tuple[tuple[str, str], ...] = ()  # harmless faults of the stock node: a rule, and a word of its message
 
 
@@ -78,7 +77,6 @@ EKS_AL2023 = Distribution(
     starter_units=("nodeadm-run.service",),
     cgroup_driver="systemd",
     baked_sandbox_image="localhost/kubernetes/pause",
-    versions=(("kubelet", ">=1.29"), ("containerd", ">=1.7")),
 )
 EKS_AL2 = Distribution(
     "eks-al2",
@@ -105,7 +103,6 @@ EKS_AL2 = Distribution(
     ),
     pending=(*_JOINING, "/opt/cni/bin", "/etc/eks/image-credential-provider/config.json"),
     enables_daemons=True,
-    versions=(("kubelet", "<1.33"), ("containerd", "<2")),
     cgroup_driver="systemd",
 )
 

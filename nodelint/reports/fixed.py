@@ -16,6 +16,12 @@ def changes_units(paths: Sequence[str]) -> bool:
     return any(path.startswith(("/etc/systemd/", "/run/systemd/", "/usr/local/lib/systemd/")) for path in paths)
 
 
+def steps_by_hand(paths: Sequence[str], services: Sequence[str]) -> str:
+    """What makes a running node take up these files; empty if nothing is needed."""
+    steps = ["run `systemctl daemon-reload`"] * changes_units(paths) + [f"restart {name}" for name in services]
+    return printable(f"Nothing was restarted. On a running node: {', then '.join(steps)}.") if steps else ""
+
+
 class Outcome:
     def __init__(self, tree: Tree, changes: Changes, fixed: Sequence[Finding], left: Report, paint: Paint) -> None:
         self.paths = sorted(changes)
@@ -86,12 +92,12 @@ class Outcome:
 
     def _next_steps(self) -> Iterator[str]:
         node = self.left.analysis.node
-        steps = ["run `systemctl daemon-reload`"] * self.needs_reload + [f"restart {name}" for name in self.to_restart]
+        steps = steps_by_hand(self.paths, self.to_restart)
         if self.undone:
             yield printable(f"Left alone, since an earlier fix was taken back: {', '.join(self.undone)}.")
         if self.actions:
             yield from map(printable, self.actions)
         elif self.applied and steps and node.has_root and not node.options.image:
-            yield printable(f"Nothing was restarted. On a running node: {', then '.join(steps)}.")
+            yield steps
         elif any(one.fix and not one.fix.edits for one in self.left.findings):
             yield "`nodelint fix --apply --restart` makes the host take up its files."

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from nodelint.checks.rule import all_rules
-from nodelint.core.findings import Finding, Where
+from nodelint.core.findings import Finding, Where, layers_of
 from nodelint.core.names import nearest
 from nodelint.core.source import Source, Span
 from nodelint.models.node import Node
@@ -38,13 +38,6 @@ def _lines_that_count(node: Node, where: Where) -> Iterator[str]:
         yield from (line.text for line in lines)
     for line in lines:
         yield from _comments_above(line)
-
-
-def layers_of(where: Where) -> Iterator[Span]:
-    """A span as it shows in each layer of text, from the innermost out."""
-    while isinstance(where, Span):
-        yield where
-        where = where.source.outer(where.start, where.end)
 
 
 def _is_for_systemd(line: Span) -> bool:

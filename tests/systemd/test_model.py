@@ -17,7 +17,7 @@ def words(node, program="kubelet"):
 
 
 def edited(node, edits):
-    return node.on(node.base.laid(changes_of(node.base, node.systemd.off_vendor_files(edits))))
+    return node.on(node.base.laid(changes_of(node.base, node.systemd.place(Fix("edit", edits)).edits)))
 
 
 def test_drop_ins_go_by_name_across_folders(kubeadm):

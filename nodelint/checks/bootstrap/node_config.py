@@ -168,11 +168,10 @@ def nodeadm_drop_in_ignored(node: Node) -> Iterator[Finding]:
     Source: https://github.com/awslabs/amazon-eks-ami/blob/v20260714/nodeadm/internal/configprovider/file.go
     """
     nodeadm = node.bootstrap.nodeadm
-    for path in nodeadm.unread_drop_ins if nodeadm else ():
-        file = nodeadm.tree.read(path) if nodeadm else None
+    for path, file in nodeadm.unread_drop_ins.items() if nodeadm else ():
         is_suffix = not path.lower().endswith(SUFFIXES)
         why = f"its suffix is none of {', '.join(SUFFIXES)}" if is_suffix else f"no unit names {DROP_IN_FOLDER}"
-        yield Finding(f"nodeadm ignores {path}, since {why}", path, first_line(file) if file else path)
+        yield Finding(f"nodeadm ignores {path}, since {why}", path, first_line(file))
 
 
 @rule("nodeadm-kubelet-drop-in-unread", Severity.WARNING)

@@ -3,9 +3,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from nodelint.checks.rule import rule
-from nodelint.core.edits import Rename, WriteFile
+from nodelint.core.edits import Rename, as_plain_utf8
 from nodelint.core.findings import Finding, Fix, Severity
-from nodelint.core.source import encode_text
 from nodelint.models.cni import Config
 from nodelint.models.cni.runtime import CONTAINERD, CRIO
 from nodelint.models.node import Node
@@ -39,7 +38,7 @@ def cni_config_encoding(node: Node) -> Iterator[Finding]:
     """
     for config, finding in _faults(node, "encoding"):
         if config.file and config.file.mark:
-            edit = WriteFile(config.file.path, encode_text(config.file.text))
+            edit = as_plain_utf8(config.file)
             yield finding._replace(fix=Fix("save it as UTF-8 without a byte order mark", [edit], safe=True))
         else:
             yield finding._replace(hint="save it as UTF-8 without a byte order mark")

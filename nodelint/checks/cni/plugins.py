@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from nodelint.checks.cni.configs import place, set_aside
@@ -99,7 +98,7 @@ def cni_network_name(node: Node) -> Iterator[Finding]:
     """
     for config in node.cni.loaded:
         name = str(config.name.value or "")
-        if not re.fullmatch(r"[a-zA-Z0-9][a-zA-Z0-9_.-]*", name) and (name or node.cni.runtime.name != CRIO):
+        if not config.has_valid_name and (name or node.cni.runtime.name != CRIO):
             problem = f'has the invalid network name "{name}"' if name else "has no network name"
             yield Finding(
                 f"CNI config {config.file_name} {problem}, so pod sandboxes fail",

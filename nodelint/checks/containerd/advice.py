@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nodelint.checks.containerd.wording import daemon, offer, place, span_of
+from nodelint.checks.containerd.shared import daemon, offer, place, span_of
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Severity
 from nodelint.models.containerd.changes import Change

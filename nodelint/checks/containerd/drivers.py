@@ -3,74 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from nodelint.checks.containerd.wording import MOST_FIXES, daemon, offer, place, refusals, short, span_of
+from nodelint.checks.containerd.shared import MOST_FIXES, daemon, offer, place, refusals, short, span_of
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Fix, Severity, Where
-from nodelint.core.items import Item
-from nodelint.core.values import UNKNOWN, Setting
+from nodelint.core.values import Setting
 from nodelint.formats.toml import dotted
+from nodelint.models.containerd import drivers
 from nodelint.models.containerd.changes import Change
 from nodelint.models.containerd.runtimes import Runtime
 from nodelint.models.node import Node
-
-if TYPE_CHECKING:
-    from nodelint.models.containerd.ignored import Ignored
 
 _RECREATE = "pods that exist keep their old cgroups, and must be re-created"
 _DRAIN = f"drain the node first: {_RECREATE}"
 
 
-def _is_told_by_runtime(node: Node) -> bool:
-    reported = node.containerd.reported_cgroup_driver
-    return node.kubelet.asks_runtime_for_driver and (reported.value is not None or not reported.known)
-
-
-def kubelet_driver(node: Node) -> Setting:
-    """The driver that the kubelet ends up with."""
-    if node.is_windows or not node.launch("kubelet"):
-        return UNKNOWN
-    driver = node.containerd.reported_cgroup_driver if _is_told_by_runtime(node) else node.kubelet.cgroup_driver
-    # A config that is given alone may well get its driver from a flag.
-    is_assumed = not driver.span and not node.kubelet.launch.complete and not node.kubelet.is_pending
-    return driver if driver.value in ("systemd", "cgroupfs") and not is_assumed else UNKNOWN
-
-
-def _runc_runtimes(node: Node) -> list[Runtime]:
-    return [one for one in node.containerd.used_runtimes if one.is_runc and one.systemd_cgroup.known]
-
-
-def _mismatched(node: Node) -> list[Runtime]:
-    driver = kubelet_driver(node)
-    runtimes = _runc_runtimes(node) if driver.known else []
-    return [one for one in runtimes if one.systemd_cgroup.value != (driver.value == "systemd")]
-
-
-def _overriding(node: Node) -> Runtime | None:
-    """The runtime whose driver the kubelet takes, where that is not the one in its own config."""
-    if not node.launch("kubelet") or not _is_told_by_runtime(node):
-        return None
-    own, reported = node.kubelet.cgroup_driver, node.containerd.reported_cgroup_driver
-    is_chosen = own.value == "systemd" or (own.value == "cgroupfs" and own.span is not None)
-    return node.containerd.reporting_runtime if is_chosen and reported.known and reported.value != own.value else None
-
-
-def _stray(node: Node, runtime: Runtime) -> tuple[Ignored, Item] | None:
-    """A `SystemdCgroup = true` that was meant for this runtime, and has no effect."""
-    ignored, item = node.containerd.lost.get((*runtime.path, "options", "SystemdCgroup"), (None, None))
-    return (ignored, item) if ignored and item and item.scalar is True and not runtime.systemd_cgroup.value else None
-
-
-def explained_keys(node: Node) -> list[Ignored]:
-    """The ignored keys that a finding about the driver names and mends, so that one cause gives one finding."""
-    runtimes = [] if node.is_windows else [*_mismatched(node), _overriding(node)]
-    strays = (_stray(node, runtime) for runtime in runtimes if runtime)
-    return [ignored for ignored, _ in filter(None, strays) if ignored.cause == "key" and len(ignored.values) == 1]
-
-
 def _state(node: Node, runtime: Runtime) -> str:
-    actual, stray = runtime.systemd_cgroup, _stray(node, runtime)
+    actual, stray = runtime.systemd_cgroup, drivers.stray_option(node, runtime)
     state = f"SystemdCgroup of runtime {runtime.name} is {actual}"
     if stray is None:
         return state if actual.span else f"{state} by default"
@@ -85,7 +34,7 @@ def _state(node: Node, runtime: Runtime) -> str:
 
 
 def _set_option(node: Node, runtimes: list[Runtime], wanted: bool, safe: bool) -> Fix | None:
-    strays = [ignored for ignored, _ in filter(None, (_stray(node, runtime) for runtime in runtimes))]
+    strays = [ignored for ignored, _ in filter(None, (drivers.stray_option(node, runtime) for runtime in runtimes))]
     # Where a whole table or CRI itself is off, that is mended first.
     if any(one.cause == "table" for one in strays) or any(refusals(node, "cri-disabled")):
         return None
@@ -96,7 +45,7 @@ def _set_option(node: Node, runtimes: list[Runtime], wanted: bool, safe: bool) -
 
 def _write_option(change: Change, runtimes: list[Runtime], wanted: bool) -> None:
     for runtime in runtimes:
-        stray = _stray(change.containerd.node, runtime)
+        stray = drivers.stray_option(change.containerd.node, runtime)
         if stray and stray[0].cause == "key" and stray[0].meant:
             change.move(stray[0].item, stray[0].meant)
         else:
@@ -105,9 +54,9 @@ def _write_option(change: Change, runtimes: list[Runtime], wanted: bool) -> None
 
 def _mismatch_fix(node: Node, runtime: Runtime, wanted: bool) -> Fix | None:
     if wanted:
-        is_broken = node.cgroup_version == 2 and not _is_assumed(node) and not _is_dormant(node, runtime)
+        is_broken = node.cgroup_version == 2 and not drivers.is_assumed(node) and not _is_dormant(node, runtime)
         return _set_option(node, [runtime], True, safe=is_broken)
-    if _overriding(node):
+    if drivers.overriding(node):
         # This runtime is as the owner wants it. The fault is with the one whose driver the kubelet takes.
         return None
     if runtime.name != node.containerd.default_runtime.value:
@@ -123,17 +72,13 @@ def _is_dormant(node: Node, runtime: Runtime) -> bool:
     return runtime.name == "untrusted" != node.containerd.default_runtime.value
 
 
-def _is_assumed(node: Node) -> bool:
-    return node.kubelet.is_pending and not _is_told_by_runtime(node)
-
-
 def _place(node: Node, runtime: Runtime) -> Where:
-    stray = _stray(node, runtime)
+    stray = drivers.stray_option(node, runtime)
     return place(node, stray and stray[1].span, runtime.systemd_cgroup.span, runtime.options.span, runtime.span)
 
 
 def _also_set(node: Node, runtime: Runtime) -> list[tuple[Where, str]]:
-    stray = _stray(node, runtime)
+    stray = drivers.stray_option(node, runtime)
     displacer = stray[0].by if stray else None
     return [
         (stray and runtime.systemd_cgroup.span, "this counts"),
@@ -156,11 +101,12 @@ def cgroup_driver_mismatch(node: Node) -> Iterator[Finding]:
 
     Source: https://kubernetes.io/docs/setup/production-environment/container-runtimes/
     """
-    driver = kubelet_driver(node)
-    for number, runtime in enumerate(_mismatched(node)):
-        wanted, is_assumed = driver.value == "systemd", _is_assumed(node)
-        source = "which containerd reports to it" if _is_told_by_runtime(node) else "cgroupDriver"
+    driver = drivers.of_kubelet(node)
+    for number, runtime in enumerate(drivers.mismatched(node)):
+        wanted, is_assumed = driver.value == "systemd", drivers.is_assumed(node)
+        source = "which containerd reports to it" if drivers.is_told_by_runtime(node) else "cgroupDriver"
         source = "its cgroupDriver once the node has joined" if is_assumed else source
+        severity = Severity.WARNING if is_assumed else Severity.ERROR
         effect = "pods keep restarting" if wanted else "sandboxes fail with a cgroupsPath of the wrong format"
         yield Finding(
             f"{_state(node, runtime)}, but the kubelet's cgroup driver is {driver} ({source}): {effect}",
@@ -169,11 +115,7 @@ def cgroup_driver_mismatch(node: Node) -> Iterator[Finding]:
             label=f"runc uses {'cgroupfs' if wanted else 'systemd'}",
             related=[(driver.span, "the kubelet's driver comes from here"), *_also_set(node, runtime)],
             fix=_mismatch_fix(node, runtime, wanted) if number < MOST_FIXES else None,
-            severity=Severity.INFO
-            if _is_dormant(node, runtime)
-            else Severity.WARNING
-            if is_assumed
-            else Severity.ERROR,
+            severity=Severity.INFO if _is_dormant(node, runtime) else severity,
         )
 
 
@@ -188,11 +130,11 @@ def cgroup_driver_overridden(node: Node) -> Iterator[Finding]:
 
     Source: https://kubernetes.io/docs/setup/production-environment/container-runtimes/
     """
-    runtime = _overriding(node)
+    runtime = drivers.overriding(node)
     if runtime is None:
         return
     own, reported = node.kubelet.cgroup_driver, node.containerd.reported_cgroup_driver
-    on_cgroupfs = [one for one in _runc_runtimes(node) if not one.systemd_cgroup.value]
+    on_cgroupfs = [one for one in drivers.runc_runtimes(node) if not one.systemd_cgroup.value]
     fix = _set_option(node, on_cgroupfs, True, safe=False) if own.value == "systemd" else _kubelet_to_systemd(node)
     yield Finding(
         f"{_state(node, runtime)}, so {daemon(node)} reports the cgroup driver {reported}, and the kubelet uses that "

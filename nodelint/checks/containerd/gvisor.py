@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nodelint.checks.containerd.drivers import kubelet_driver
-from nodelint.checks.containerd.wording import offer, pods_of, rewritten, shown
+from nodelint.checks.containerd.shared import offer, pods_of, rewritten, shown
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.formats.go_values import boolean
+from nodelint.models.containerd import drivers
 from nodelint.models.containerd.changes import Change
 from nodelint.models.containerd.layouts import matching
 from nodelint.models.containerd.runtimes import Runtime
@@ -71,9 +71,9 @@ def gvisor_cgroup_driver(node: Node) -> Iterator[Finding]:
 
     Source: https://github.com/google/gvisor/issues/13258 and https://github.com/google/gvisor/issues/7671
     """
-    driver = kubelet_driver(node) if _handlers(node) else None
+    driver = drivers.of_kubelet(node) if _handlers(node) else None
     for runtime in _handlers(node) if driver and driver.known else ():
-        config, wanted = node.containerd.programs.shim_config(runtime), kubelet_driver(node).value == "systemd"
+        config, wanted = node.containerd.programs.shim_config(runtime), drivers.of_kubelet(node).value == "systemd"
         if not (config and config.root) and (runtime.options.value("ConfigPath") or node.containerd.is_partial):
             continue
         flag = config.root.get(*_FLAG) if config and config.root else None

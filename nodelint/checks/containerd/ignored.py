@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nodelint.checks.containerd.drivers import explained_keys
-from nodelint.checks.containerd.wording import MOST_FIXES, RESTART, daemon, main_config, offer, rewritten, short, shown
+from nodelint.checks.containerd.shared import MOST_FIXES, RESTART, daemon, main_config, offer, rewritten, short, shown
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.formats.toml import dotted
 from nodelint.formats.toml_syntax import quote
+from nodelint.models.containerd import drivers
 from nodelint.models.containerd.changes import Change
 from nodelint.models.containerd.ignored import Ignored, unimported
 from nodelint.models.containerd.layouts import IMAGES, OLD, RUNTIME, Path, backward
@@ -153,7 +153,7 @@ def ignored_key(node: Node) -> Iterator[Finding]:
 
     Source: https://github.com/containerd/containerd/blob/v2.3.4/docs/cri/config.md
     """
-    explained = explained_keys(node) if _of(node, "key") else []
+    explained = drivers.explained_keys(node) if _of(node, "key") else []
     for number, ignored in enumerate(one for one in _of(node, "key") if one not in explained):
         name, meant = dotted(ignored.path[-1:]), ignored.meant
         where = f"[{dotted(ignored.path[:-1])}]" if ignored.path[1:] else "the top level"

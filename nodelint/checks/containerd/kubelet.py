@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nodelint.checks.containerd.wording import daemon, offer, place
+from nodelint.checks.containerd.shared import daemon, offer, place
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.core.values import Setting
@@ -15,8 +15,7 @@ from nodelint.models.node import Node
 
 def _is_plain(node: Node, setting: Setting) -> bool:
     """Whether a kubelet setting has a value, and not one that holds further flags by a slip in quoting."""
-    arguments = node.kubelet.arguments
-    return bool(setting.value) and not arguments.is_mangled(arguments.word_at(setting.span))
+    return bool(setting.value) and not node.kubelet.arguments.is_mangled_at(setting.span)
 
 
 @rule("runtime-endpoint-mismatch", Severity.ERROR)

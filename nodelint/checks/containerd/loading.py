@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nodelint.checks.containerd.wording import RESTART, consequence, daemon, offer, refusals, rewritten, shown
+from nodelint.checks.containerd.shared import RESTART, consequence, daemon, offer, refusals, rewritten, shown
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.formats.toml import dotted

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nodelint.checks.containerd.wording import consequence, daemon, offer, place, refusals, shown
+from nodelint.checks.containerd.shared import consequence, daemon, offer, place, refusals, shown
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.models.containerd.changes import Change
@@ -50,8 +50,7 @@ def hosts_unread(node: Node) -> Iterator[Finding]:
             why = f"the transfer service of {daemon(node)} takes the list in config_path, {setting}, as one folder"
         else:
             why = f"registry.config_path is {setting if setting.value else 'not set'}"
-        file = node.tree.read(paths[0])
-        first = file.name if file else paths[0]
+        first = node.tree.name_of(paths[0])
         more = f" and {len(paths) - 1} more" if paths[1:] else ""
         yield Finding(
             f"{first}{more} is not read, since {why}: its mirror settings are ignored",

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nodelint.checks.containerd.drivers import kubelet_driver
-from nodelint.checks.containerd.wording import consequence, daemon, offer, place, pods_of, refusals, shown, span_of
+from nodelint.checks.containerd.shared import consequence, daemon, offer, place, pods_of, refusals, shown, span_of
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Severity
+from nodelint.models.containerd import drivers
 from nodelint.models.containerd.changes import Change
 from nodelint.models.containerd.layouts import RUNC, RUNTIMES, is_under
 from nodelint.models.containerd.programs import shim_of
@@ -46,7 +46,7 @@ def _declare(change: Change, name: str) -> None:
     containerd = change.containerd
     path = containerd.facts.place((*RUNTIMES, name))
     values = {(*path, "runtime_type"): containerd.facts.defaults.value(*path, "runtime_type")}
-    if kubelet_driver(containerd.node).value == "systemd":
+    if drivers.of_kubelet(containerd.node).value == "systemd":
         values[(*path, "options", "SystemdCgroup")] = True
     for lost in (lost for ignored in containerd.ignored if ignored.cause == "replaced" for lost in ignored.values):
         if lost.meant and is_under(lost.meant, path):

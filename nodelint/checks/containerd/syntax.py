@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from typing import Any
 
-from nodelint.checks.containerd.wording import RESTART, daemon, key_of, offer, rewritten, shown
+from nodelint.checks.containerd.shared import RESTART, daemon, key_of, offer, rewritten, shown
 from nodelint.checks.rule import rule
-from nodelint.core.edits import Splice, WriteFile
+from nodelint.core.edits import Splice, as_plain_utf8
 from nodelint.core.findings import Finding, Fix, Severity
-from nodelint.core.source import Span, encode_text
 from nodelint.formats import toml
-from nodelint.formats.decode import WrongType, describe
+from nodelint.formats.decode import describe
 from nodelint.formats.toml_syntax import Oddity, quote
+from nodelint.models.containerd import mending
 from nodelint.models.containerd.changes import Change
 from nodelint.models.containerd.files import ConfigFile
 from nodelint.models.node import Node
@@ -41,8 +39,8 @@ def config_syntax(node: Node) -> Iterator[Finding]:
         others = (one for one in _refused(node, file) if one.kind not in _ENCODINGS + _REPEATS)
         faults += [(toml.describe(one), one.span) for one in others if not one.kind.startswith("escape-")][:1]
     for reason, span in faults:
-        name, key = span.source.name, re.match(r"\s*([\w.-]{1,80})[ \t]*=", span.lines().text)
-        fault = f"{name} has a TOML syntax error{f' at {key[1]}' if key else ''}: {reason}"
+        name, key = span.source.name, mending.key_on_line(span)
+        fault = f"{name} has a TOML syntax error{f' at {key}' if key else ''}: {reason}"
         yield Finding(f"{fault}; {daemon(node)} cannot parse it and exits", name, span)
 
 
@@ -59,7 +57,7 @@ def config_encoding(node: Node) -> Iterator[Finding]:
     for config in node.containerd.config.files.loaded:
         file = config.file
         for oddity in (one for one in _refused(node, config) if one.kind in _ENCODINGS):
-            rewrite = WriteFile(file.path, encode_text(file.text))
+            rewrite = as_plain_utf8(file)
             yield Finding(
                 f"{file.name} has the wrong encoding: {toml.describe(oddity)}; "
                 f"{daemon(node)} cannot parse it and exits",
@@ -109,8 +107,8 @@ def backslash_escape(node: Node) -> Iterator[Finding]:
         if not spans:
             continue
         effect = f"a TOML syntax error: {daemon(node)} cannot parse it and exits" if refused else "a wrong path"
-        splices = [Splice(span, quote(_as_meant(span), "'")) for span in spans]
-        are_paths = all(re.match(r'"([A-Za-z]:|\\\\)', span.text) for span in spans)
+        splices = [Splice(span, quote(mending.path_meant(span), "'")) for span in spans]
+        are_paths = all(map(mending.is_windows_path, spans))
         what = f"the double-quoted path {spans[0].text[:120]}" if are_paths else "a double-quoted string"
         yield Finding(
             f"a backslash in {what} starts an escape, which makes {effect}",
@@ -120,12 +118,6 @@ def backslash_escape(node: Node) -> Iterator[Finding]:
             fix=Fix("use single quotes", splices, True, RESTART) if are_paths else None,
             hint="" if are_paths else "put the string in single quotes, or double each backslash",
         )
-
-
-def _as_meant(span: Span) -> str:
-    """A string's text with each backslash as itself, whether or not it was doubled."""
-    text = span.text[1:-1]
-    return ("\\" if text.startswith("\\\\") else "") + re.sub(r"^\\{3,4}|\\\\", r"\\", text)
 
 
 @rule("containerd-wrong-type", Severity.ERROR, hides=True)
@@ -143,7 +135,7 @@ def wrong_type(node: Node) -> Iterator[Finding]:
     for runtime in containerd.runtimes.values():
         faults += [(wrong, f"every sandbox of the runtime {runtime.name} fails") for wrong in runtime.wrong_options]
     for wrong, effect in faults:
-        key, meant = key_of(node, wrong.item, wrong.path), _of_right_type(wrong)
+        key, meant = key_of(node, wrong.item, wrong.path), mending.retyped(wrong)
         kind = "a duration with a unit" if wrong.expected in ("duration", "nanoseconds") else describe(wrong.expected)
         # The registry's tables hold passwords.
         is_private = "registry" in wrong.path and wrong.path[-1] != "endpoint"
@@ -155,18 +147,3 @@ def wrong_type(node: Node) -> Iterator[Finding]:
             at=wrong.item.span,
             fix=Fix(f"write it as {kind}", edits, True, RESTART) if edits else None,
         )
-
-
-def _of_right_type(wrong: WrongType) -> Any:
-    item, expected = wrong.item, wrong.expected
-    text = str(item.scalar).strip().lower()
-    if expected == ["string"]:
-        return [item.scalar] if item.kind == "string" and not re.search(r"[,\s]|^$", item.scalar) else None
-    if expected == "string":
-        return text if item.kind == "integer" and wrong.path[-1].endswith("port") else None
-    if expected == "bool":
-        return {"true": True, "false": False, "1": True, "0": False}.get(text)
-    if expected == "float":
-        return float(text) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9})?", text) else None
-    is_integer = "int" in str(expected)[:4] and item.kind == "string" and re.fullmatch(r"-?(0|[1-9][0-9]{0,17})", text)
-    return int(text) if is_integer else None

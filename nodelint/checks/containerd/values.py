@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nodelint.checks.containerd.wording import (
+from nodelint.checks.containerd.shared import (
     consequence,
     daemon,
     key_of,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +16,9 @@ from nodelint.formats.decode import describe
 from nodelint.models.kubelet.files import DROP_IN_VARIABLE
 from nodelint.models.kubelet.ignored import IgnoredKey, ignored_keys
 from nodelint.models.node import Node
+
+# A file with any other suffix is taken for a backup.
+_CONFIG_SUFFIXES = ("", ".yaml", ".yml", ".json", ".conf", ".config", ".cfg", ".cnf", ".txt")
 
 
 @rule("kubelet-config-unreadable", Severity.ERROR, hides=True)
@@ -211,7 +213,7 @@ def drop_in_ignored(node: Node) -> Iterator[Finding]:
                 f"--config-dir {path} is a link or a file, which the kubelet does not enter, so no drop-in is read"
             )
             yield Finding(message, path, files.folder.span, hint="name the folder itself")
-        elif files.holds_settings(path) and re.fullmatch(r"(?i)(\.(ya?ml|json|conf|config|cfg|cnf|txt))?", suffix):
+        elif files.holds_settings(path) and suffix.lower() in _CONFIG_SUFFIXES:
             name = stem if stem.endswith(".conf") else f"{stem}.conf"
             remedy = None if files.has(name) else fix(f"rename it to {posixpath.basename(name)}", [Rename(path, name)])
             yield Finding(

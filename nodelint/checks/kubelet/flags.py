@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from nodelint.checks.kubelet.shared import EXITS, capped, fix, name_severity, problems, refusal
@@ -40,7 +39,7 @@ def _explain(node: Node, use: Use) -> tuple[str, Fix | None]:
     if opener := node.kubelet.arguments.substitution_around(use.words[0]):
         return f"it belongs to the command in {opener.text}, which no shell runs", None
     if removed := tables.removed_flag(use.name):
-        is_harmless = "harmless" in removed and re.fullmatch(removed["harmless"], use.text) is not None
+        is_harmless = node.kubelet.arguments.is_harmless_to_drop(use)
         instead = f" ({removed['instead']})" if "instead" in removed else ""
         return f"it was removed in {removed['gone']}{instead}", fix(drop, use.remove(), is_harmless)
     if added := tables.added_in("flags", use.name):

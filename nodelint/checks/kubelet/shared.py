@@ -39,7 +39,7 @@ def problems(node: Node, *kinds: str) -> Iterator[Problem]:
     """Less those that follow from one flag having swallowed another, which has a rule of its own."""
     arguments = node.kubelet.arguments
     for problem in capped(node, (problem for problem in node.kubelet.problems if problem.kind in kinds)):
-        if not arguments.is_mangled(arguments.word_at(problem.at)):
+        if not arguments.is_mangled_at(problem.at):
             yield problem
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from nodelint.checks.kubelet.shared import EXITS, capped, fix
@@ -12,7 +11,7 @@ from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.core.values import spell
 from nodelint.core.words import Word
 from nodelint.formats.pflag import Stray
-from nodelint.models.kubelet.arguments import QUOTES, Swallowed
+from nodelint.models.kubelet.arguments import QUOTES, Swallowed, reference_in
 from nodelint.models.node import Node
 
 # Other rules say what comes of any wrong value of these.
@@ -175,13 +174,13 @@ def unexpanded_variable(node: Node) -> Iterator[Finding]:
     """
     arguments = node.kubelet.arguments
     for use in capped(node, (use for use in arguments.uses if "$" in use.text and use.words[-1].known)):
-        word, reference = use.words[-1], re.search(r"\$(\{?[A-Za-z_][\w:-]*\}?|\(.*\))", use.text)
+        word, reference = use.words[-1], reference_in(use)
         is_last = use is arguments.uses_of(use.name)[-1] and not node.kubelet.launch.pending
         has_own_rule = use.name in _JUDGED_BY_VALUE or arguments.is_mangled(word) or _is_refused(node, word)
         # A file that is given alone may be a template.
         if reference and is_last and node.kubelet.launch.complete and not has_own_rule:
             yield Finding(
-                f"--{use.name} is literally {use.text}, since {reference[0]} is never expanded here",
+                f"--{use.name} is literally {use.text}, since {reference} is never expanded here",
                 use.name,
                 use.value_span,
                 hint="write the value out, or put the flag in ExecStart= with a ${VARIABLE} in braces",
@@ -205,4 +204,4 @@ def _set_apart(swallowed: Swallowed) -> list[Edit]:
     if not kept and len(use.words) > 1:
         return [Splice(use.name_span.after, "=")]
     tail = (use.value_span or rest).sub(len(kept))
-    return [Splice(tail, ""), *use.words[-1].insert_after(*re.split(r"\s+", rest.text.strip()))]
+    return [Splice(tail, ""), *use.words[-1].insert_after(*rest.text.split())]

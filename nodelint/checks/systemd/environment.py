@@ -1,25 +1,21 @@
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from itertools import groupby
 
 from nodelint.checks.rule import rule
 from nodelint.core.edits import Edit, Splice
 from nodelint.core.findings import Finding, Fix, Severity
-from nodelint.core.source import Span
 from nodelint.core.words import quote_blanks
 from nodelint.models.node import Node
 from nodelint.models.systemd import ignored
 from nodelint.models.systemd.daemons import KUBELET
 from nodelint.models.systemd.environment import Dropped, Variable
-from nodelint.models.systemd.search import is_packaged, is_vendors
+from nodelint.models.systemd.search import is_packaged
 from nodelint.models.systemd.unit import Unit
 
 _EXTRA_ARGS = "KUBELET_EXTRA_ARGS"
 _USUAL_FILES = ("/etc/default/kubelet", "/etc/sysconfig/kubelet")
-# What follows a % that belongs to a URL: a character's code, or the rest of a password.
-_IN_A_URL = r"[0-9A-Fa-f]{2}|[A-Za-z][^\s@/]{0,200}@"
 
 
 @rule("environment-not-quoted", Severity.WARNING, os="linux")
@@ -78,10 +74,10 @@ def environment_bad_specifier(node: Node) -> Iterator[Finding]:
         environment = node.systemd.environment(unit.name)
         faults = [(one.token.written, "drops the variable") for one in environment.dropped if one.cause == "specifier"]
         proxies = (one for one in environment.variables.values() if one.directive and "_PROXY" in one.name.upper())
-        faults += [(one.span, "replaces it") for one in proxies if _percents(one.span, _IN_A_URL)]
+        faults += [(one.span, "replaces it") for one in proxies if ignored.unescaped_percents(one.span, in_url=True)]
         for span, effect in faults:
             name = span.text.lstrip("\"'").partition("=")[0]
-            percents = _percents(span, _IN_A_URL) or _percents(span, "[0-9A-Za-z]")
+            percents = ignored.unescaped_percents(span, in_url=True) or ignored.unescaped_percents(span, in_url=False)
             doubling = [Splice(percent.before, "%") for percent in percents]
             yield Finding(
                 f"{name} in Environment= of {unit.name} holds a % that systemd takes for a specifier, so it {effect}",
@@ -89,11 +85,6 @@ def environment_bad_specifier(node: Node) -> Iterator[Finding]:
                 at=percents[0] if percents else span,
                 fix=Fix("write %% for %", doubling, restart=node.systemd.daemons.to_restart(unit.name)),
             )
-
-
-def _percents(span: Span, following: str) -> list[Span]:
-    found = re.finditer(f"%%|%(?={following})", span.text)
-    return [span.sub(*match.span()) for match in found if match[0] == "%"]
 
 
 @rule("environment-overridden", Severity.WARNING, os="linux")
@@ -111,38 +102,19 @@ def environment_overridden(node: Node) -> Iterator[Finding]:
     for unit in node.systemd.daemons.core:
         environment = node.systemd.environment(unit.name)
         for winner in environment.variables.values():
-            loser = next((one for one in winner.history if _is_lost(unit, one, winner)), None)
+            loser = ignored.lost_assignment(unit, winner)
             if loser is None or winner.name in environment.doubted:
                 continue
-            source = "Environment=" if loser.directive else _path(loser)
+            source = "Environment=" if loser.directive else loser.path
             yield Finding(
                 f"{winner.name}={loser.text} from {source} never reaches {unit.name}: it is overridden by "
-                f"{_path(winner)}, which has {winner.name}={winner.text.strip()}",
+                f"{winner.path}, which has {winner.name}={winner.text.strip()}",
                 subject=f"{unit.name} {winner.name}",
                 at=loser.span,
                 label="is ignored",
                 related=[(winner.span, "wins")],
                 fix=_move(node, unit, loser, winner),
             )
-
-
-def _path(variable: Variable) -> str:
-    file = variable.span.file
-    return file.path if file else ""
-
-
-def _is_lost(unit: Unit, loser: Variable, winner: Variable) -> bool:
-    path = _path(loser)
-    if set(re.split(r"[\s,]+", loser.text)) <= {"", *re.split(r"[\s,]+", winner.text)}:
-        return False
-    if re.search(rf"\$\{{?{winner.name}\b", winner.text) and winner.name.endswith("ARGS"):
-        return False  # the program gets `$NAME` as a word, and its own rules say so
-    if path == _path(winner):
-        return not is_vendors(path) and (loser.directive is not None or loser.text.lstrip().startswith("-"))
-    if loser.directive is None or loser.directive.section == "Manager":
-        return False
-    is_default = loser.directive.file is unit.files[0] and bool(winner.text.strip())
-    return not (is_default or is_packaged(path))
 
 
 def _move(node: Node, unit: Unit, loser: Variable, winner: Variable) -> Fix | None:
@@ -153,7 +125,7 @@ def _move(node: Node, unit: Unit, loser: Variable, winner: Variable) -> Fix | No
     line = loser.directive.span if loser.directive else loser.span
     edits: list[Edit] = [Splice(line.lines() if is_whole_line else loser.span, "")]
     edits.append(Splice(winner.value.span.before, loser.text + " " * bool(winner.text)))
-    return Fix(f"move the value to {_path(winner)}", edits, restart=node.systemd.daemons.to_restart(unit.name))
+    return Fix(f"move the value to {winner.path}", edits, restart=node.systemd.daemons.to_restart(unit.name))
 
 
 @rule("environment-flags-unused", Severity.WARNING, os="linux")
@@ -174,7 +146,7 @@ def environment_flags_unused(node: Node) -> Iterator[Finding]:
     environment, uses = systemd.environment(KUBELET), systemd.activity(KUBELET).uses_variable
     for name, variable in environment.variables.items():
         is_meant = name.upper().removesuffix("S") == _EXTRA_ARGS.removesuffix("S")
-        if is_meant and variable.text.strip() and not is_packaged(_path(variable)) and not uses(name):
+        if is_meant and variable.text.strip() and not is_packaged(variable.path) and not uses(name):
             message = f"{name}={variable.text} is ignored, because ExecStart= of {KUBELET} does not pass ${name}"
             yield Finding(message, subject=name, at=variable.span)
     for path in _USUAL_FILES if environment.is_complete else ():

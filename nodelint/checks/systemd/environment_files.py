@@ -1,12 +1,12 @@
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from nodelint.checks.rule import rule
-from nodelint.core.edits import Edit, Splice, WriteFile
+from nodelint.core.edits import Edit, Splice, as_plain_utf8
 from nodelint.core.findings import Finding, Fix, Severity
-from nodelint.formats.env_file import NAME, EnvFile
+from nodelint.formats import env_slips
+from nodelint.formats.env_file import EnvFile
 from nodelint.models.node import Node
 
 
@@ -66,18 +66,14 @@ def environment_file_export(node: Node) -> Iterator[Finding]:
     """
     for unit, parsed in _files(node):
         variables, file = node.systemd.environment(unit).variables, parsed.file
-        for assignment in (one for one in parsed.assignments if not one.is_valid):
-            match = re.fullmatch(rf"(\ufeff)?((?:export|declare -x|set)\s+)?({NAME})", assignment.name)
-            if not match or not assignment.value.text:
+        for name, assignment, keyword in env_slips.prefixed(parsed):
+            if name in variables and variables[name].text == assignment.value.text:
                 continue
-            if match[3] in variables and variables[match[3]].text == assignment.value.text:
-                continue
-            word = assignment.span.sub(0, len(match[2] or ""))
-            cause = "the byte order mark" if match[1] else f"`{word.text.strip()}`"
-            edit: Edit = WriteFile(file.path, file.data[len(file.mark) :]) if match[1] else Splice(word, "")
+            cause = f"`{keyword.text.strip()}`" if keyword else "the byte order mark"
+            edit: Edit = Splice(keyword, "") if keyword else as_plain_utf8(file)
             yield Finding(
-                f"{match[3]} in {file.path} is ignored because of {cause} before it, so {unit} never gets it",
-                subject=f"{file.path} {match[3]}",
+                f"{name} in {file.path} is ignored because of {cause} before it, so {unit} never gets it",
+                subject=f"{file.path} {name}",
                 at=assignment.span,
                 fix=Fix(f"remove {cause}", [edit], restart=node.systemd.daemons.to_restart(unit)),
             )
@@ -94,28 +90,15 @@ def environment_file_open_quote(node: Node) -> Iterator[Finding]:
     Source: https://www.freedesktop.org/software/systemd/man/252/systemd.exec.html
     """
     for unit, parsed in _files(node):
-        for assignment in (one for one in parsed.assignments if one.open_quote or "\n" in one.span.text):
-            span, quote = assignment.span, re.match(r"[^=]*=[ \t]*([\"'])", assignment.span.text)
-            swallowed = re.search(r"(?<![\\\r])\r?\n([A-Z_][A-Z0-9_]*)=", span.text)
-            if not quote or not assignment.is_valid or not (swallowed or assignment.open_quote):
-                continue
-            end = _end_of_value(span.text[: swallowed.start()] if swallowed else span.text)
-            closing = [Splice(span.sub(end, end), quote[1])]
+        for assignment, quote, end, swallowed in env_slips.open_quotes(parsed):
+            closing = [Splice(end, quote.text)]
             yield Finding(
                 f"the quote of {assignment.name} in {parsed.file.path} is never closed, so its value swallows "
-                + (f"the line of {swallowed[1]}, which is lost" if swallowed else "the rest of the file"),
+                + (f"the line of {swallowed}, which is lost" if swallowed else "the rest of the file"),
                 subject=f"{parsed.file.path} {assignment.name}",
-                at=span.sub(*quote.span(1)),
+                at=quote,
                 fix=Fix("close the quote", closing, restart=node.systemd.daemons.to_restart(unit) if swallowed else ()),
             )
-
-
-def _end_of_value(text: str) -> int:
-    """Before the blank lines and comments at the end of the text."""
-    lines = text.split("\n")
-    while len(lines) > 1 and lines[-1].strip()[:1] in ("", "#"):
-        lines.pop()
-    return len("\n".join(lines).rstrip())
 
 
 @rule("environment-file-line-lost", Severity.WARNING, os="linux")
@@ -132,10 +115,8 @@ def environment_file_line_lost(node: Node) -> Iterator[Finding]:
     """
     for unit, parsed in _files(node):
         file, restart = parsed.file, node.systemd.daemons.to_restart(unit)
-        lines = [*parsed.stray_lines, *(one.span for one in parsed.assignments if not one.is_valid)]
-        flags = sorted((line for line in lines if line.text.lstrip("\"'").startswith("-")), key=lambda line: line.start)
-        if flags:
-            trims = [Splice(file.span(*end.span(1)), "") for end in re.finditer(r"\\([ \t\r]+)\n", file.text)]
+        if flags := env_slips.lost_flags(parsed):
+            trims = [Splice(blanks, "") for blanks in env_slips.blanks_after_backslash(parsed)]
             cause = "has a space or a carriage return after its backslash" if trims else "has no quote or backslash"
             yield Finding(
                 f"{' '.join(line.text for line in flags[:3])} in {file.path} is lost and never reaches {unit}: the "
@@ -145,12 +126,11 @@ def environment_file_line_lost(node: Node) -> Iterator[Finding]:
                 fix=Fix("end the line at its backslash", trims, restart=restart) if trims else None,
                 hint="" if trims else "Put quotes round the whole value.",
             )
-        for line in parsed.swallowed:
-            if name := re.match(f"({NAME})=", line.text):
-                yield Finding(
-                    f"{name[1]} in {file.path} is lost and never reaches {unit}: the comment above ends in a "
-                    "backslash, and so takes in this line",
-                    subject=f"{file.path} {name[1]}",
-                    at=line,
-                    hint="Remove the backslash from the comment.",
-                )
+        for name, line in env_slips.commented_out(parsed):
+            yield Finding(
+                f"{name} in {file.path} is lost and never reaches {unit}: the comment above ends in a "
+                "backslash, and so takes in this line",
+                subject=f"{file.path} {name}",
+                at=line,
+                hint="Remove the backslash from the comment.",
+            )

@@ -3,7 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from nodelint.checks.rule import rule
-from nodelint.core.findings import Finding, Severity, Where
+from nodelint.core.findings import Finding, Severity, Where, path_of
 from nodelint.models.node import Node
 from nodelint.models.systemd.boot import Transaction
 from nodelint.models.systemd.daemons import CONTAINERD, Race, Start
@@ -175,7 +175,7 @@ def _cycle(boot: Transaction, first: str, group: list[str]) -> Finding:
     steps = boot.ring(first, group)
     edges = [edge for _, edge in steps]
     # The owner's own lines are the likeliest to be at fault.
-    places = sorted(_places(edges), key=lambda place: not _path(place[0]).startswith("/etc/"))
+    places = sorted(_places(edges), key=lambda place: not _is_owners_line(place[0]))
     ring = [name for name, _ in steps[:_LONGEST_CHAIN_SHOWN]] + ["..."] * (len(steps) > _LONGEST_CHAIN_SHOWN)
     return Finding(
         f"ordering cycle {' -> '.join([*ring, first])}: systemd drops one of these jobs at random, and that unit never "
@@ -188,10 +188,8 @@ def _cycle(boot: Transaction, first: str, group: list[str]) -> Finding:
     )
 
 
-def _path(where: Where) -> str:
-    if where is None or isinstance(where, str):
-        return ""
-    return where.file.path if where.file else ""
+def _is_owners_line(where: Where) -> bool:
+    return not isinstance(where, str) and path_of(where).startswith("/etc/")
 
 
 def _joined(edges: list[Edge]) -> str:

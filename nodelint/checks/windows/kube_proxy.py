@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 
 from nodelint.checks.rule import rule
@@ -47,7 +46,7 @@ def _explain(proxy: KubeProxy, use: Use) -> tuple[str, Fix | None, bool]:
     """Why, the fix, and whether it is a fault in a release newer than the table too."""
     drop = f"remove {use.name_span.text}"
     if removed := proxy.tables.removed_flag(use.name):
-        is_harmless = "harmless" in removed and re.fullmatch(removed["harmless"], use.text) is not None
+        is_harmless = proxy.arguments.is_harmless_to_drop(use)
         return f"it was removed in {removed['gone']}", _fix(drop, use.remove(), is_harmless), True
     if added := proxy.tables.added_in("flags", use.name):
         return f"it comes only with {added}", _fix(drop, use.remove()), True

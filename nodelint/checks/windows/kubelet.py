@@ -93,7 +93,7 @@ def resolv_conf(node: Node) -> Iterator[Finding]:
         return
     is_quoted = kubelet.arguments.has_quotes(span)
     # PowerShell 5.1 drops an empty word, so the next flag becomes the value. Emptying that would lose the flag.
-    holds_a_flag = kubelet.arguments.is_mangled(kubelet.arguments.word_at(span))
+    holds_a_flag = kubelet.arguments.is_mangled_at(span)
     if node.missing(path) or is_quoted or holds_a_flag or path.startswith(_LINUX_RESOLVERS):
         first, *others = _places(node, "resolvConf")
         quotes = ", quotes included" if is_quoted else ""
@@ -141,7 +141,7 @@ def endpoint_scheme(node: Node) -> Iterator[Finding]:
     is_sure = endpoint.span or kubelet.launch.complete
     if node.launch("containerd") or not is_sure or not str(endpoint.value).startswith(("unix:", "/", "\\")):
         return
-    if not kubelet.arguments.is_mangled(kubelet.arguments.word_at(endpoint.span)):
+    if not kubelet.arguments.is_mangled_at(endpoint.span):
         yield Finding(
             f"{kubelet.config.shown('containerRuntimeEndpoint')}, but on Windows the endpoint is an npipe; {EXITS}",
             "containerRuntimeEndpoint",

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 
 from nodelint.checks.rule import rule
 from nodelint.core.data import table
-from nodelint.core.edits import Remove, WriteFile
+from nodelint.core.edits import Remove, as_plain_utf8
 from nodelint.core.findings import Finding, Fix, Severity
-from nodelint.core.source import encode_text
 from nodelint.core.values import Setting
 from nodelint.models.cni import field
 from nodelint.models.node import Node
@@ -65,7 +64,7 @@ def flannel_encoding(node: Node) -> Iterator[Finding]:
     file = node.windows.network.flannel_file
     if file and file.mark:
         encoding = "UTF-16" if file.is_utf16 else "UTF-8 with a byte order mark"
-        edit = WriteFile(file.path, encode_text(file.text))
+        edit = as_plain_utf8(file)
         yield Finding(
             f"{file.name} has the encoding {encoding}, which flanneld cannot parse; it exits",
             "encoding",

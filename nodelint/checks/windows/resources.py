@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator
 
 from nodelint.checks.kubelet.shared import EXITS, fix
@@ -11,9 +10,9 @@ from nodelint.checks.rule import rule
 from nodelint.core.data import table
 from nodelint.core.findings import Finding, Severity, Where
 from nodelint.core.limits import MIB
-from nodelint.core.names import nearest, squash
 from nodelint.core.values import Setting
 from nodelint.formats.go_values import quantity
+from nodelint.models.kubelet.arguments import priority_class_meant
 from nodelint.models.node import Node
 
 _PRIORITY = "windows-priorityclass"
@@ -68,15 +67,14 @@ def priority_invalid(node: Node) -> Iterator[Finding]:
     priority = kubelet.flag(_PRIORITY)
     if priority.value is None or priority.value in classes:
         return
-    by_stem = {squash(name).removesuffix("priorityclass"): name for name in classes}
-    stem = re.sub(r"\W|(priority)?(class)?\W*$", "", squash(priority.value))
-    meant = by_stem.get(stem) or by_stem.get(nearest(stem, by_stem) or "", _ADVISED)
+    spelling = priority_class_meant(priority.value, classes)
+    meant = spelling.name if spelling else _ADVISED
     quotes = ", quotes included" if kubelet.arguments.has_quotes(priority.span) else ""
     yield Finding(
         f"--{_PRIORITY} is {priority}{quotes}, which is no priority class such as {_ADVISED}; {EXITS}",
         _PRIORITY,
         priority.span,
-        fix=fix(f"write {meant}", kubelet.set_flag(_PRIORITY, meant), safe=stem in by_stem),
+        fix=fix(f"write {meant}", kubelet.set_flag(_PRIORITY, meant), safe=bool(spelling and spelling.certain)),
     )
 
 

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from nodelint.checks.rule import rule
@@ -72,7 +71,7 @@ def workload_selector_value(node: Node) -> Iterator[Finding]:
     found: dict[tuple[str, str, str], list[tuple[Object, Requirement, Item]]] = {}
     for source, placement in node.workloads.placements:
         for requirement in placement.requirements:
-            for value in [one for one in requirement.values if _is_unknown_value(requirement, one)]:
+            for value in requirement.unmatchable:
                 found.setdefault((source.file.name, requirement.key, text(value)), []).append(
                     (source, requirement, value)
                 )
@@ -140,14 +139,13 @@ def node_label_mismatch(node: Node) -> Iterator[Finding]:
     Source: https://kubernetes.io/docs/reference/labels-annotations-taints/
     """
     for one in node.workloads.nodes:
-        build = re.match(r"10\.0\.[0-9]+", text(one.kernel)) if one.os == "windows" else None
         facts = dict.fromkeys(OS_LABELS, one.os) if one.os in SYSTEMS else {}
-        facts |= {BUILD_LABEL: build[0]} if build else {BUILD_LABEL: "linux"} if one.os == "linux" else {}
+        facts |= {BUILD_LABEL: one.build} if one.build else {BUILD_LABEL: "linux"} if one.os == "linux" else {}
         wrong = [key for key, fact in facts.items() if one.labels.get(key, fact) != fact]
         if wrong:
             yield Finding(
                 f"{one.source} has the label {', '.join(f'{key}={one.labels[key]}' for key in wrong)}, but runs "
-                f"{one.os}{f' {build[0]}' if build else ''}, so pods land on the wrong node",
+                f"{one.os}{f' {one.build}' if one.build else ''}, so pods land on the wrong node",
                 subject=one.source.subject,
                 at=one.label_items[wrong[0]].span,
                 related=[
@@ -163,12 +161,3 @@ def _doubt(pod: Pod, knows_nodes: bool) -> str:
     if pod.placement.own_labels and not knows_nodes:
         return f"its selector on {pod.placement.own_labels[0]} may pin it"
     return ""
-
-
-def _is_unknown_value(requirement: Requirement, value: Item) -> bool:
-    written = text(value)
-    if not re.fullmatch(r"[\w.-]+", written):
-        return False  # a placeholder that a tool fills in
-    if requirement.key in OS_LABELS:
-        return written not in (*SYSTEMS, "darwin", "freebsd")
-    return requirement.key == BUILD_LABEL and not re.fullmatch(r"10\.0\.[0-9]+", written)

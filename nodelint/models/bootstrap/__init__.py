@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from nodelint.core.findings import Finding, Fix, Severity, Where
+from nodelint.core.findings import Finding, Fix, Severity, path_of
 from nodelint.core.limits import USER_DATA_SIZE
+from nodelint.core.paths import is_below
 from nodelint.core.source import Span
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.core.words import Launch, Word
@@ -27,17 +27,6 @@ if TYPE_CHECKING:
     from nodelint.models.node import Node
 
 _CLOUD_INIT_COPY = "/var/lib/cloud/instance/user-data.txt"
-
-
-def is_below(path: str, folders: Iterable[str]) -> bool:
-    """Whether a path is one of these, or lies in one."""
-    return any(f"{path}/".startswith(f"{folder.rstrip('/')}/") for folder in folders)
-
-
-def _path_of(where: Where) -> str | None:
-    if isinstance(where, Span):
-        return where.file.path if where.file else None
-    return where
 
 
 class Bootstrap:
@@ -192,7 +181,7 @@ class Bootstrap:
         if any(rule == finding.rule and word in finding.message for rule, word in distribution.shipped):
             message = f"{finding.message} (as {distribution.name} ships it)"
             return finding._replace(message=message, severity=Severity.INFO, fix=None)
-        own, related = _path_of(finding.at), (_path_of(at) for at, _ in finding.related if isinstance(at, Span))
+        own, related = path_of(finding.at), (path_of(at) for at, _ in finding.related if isinstance(at, Span))
         if UNKNOWN_TEXT in finding.message or self._repeats_template_fault(own):
             return None
         if self._boot is None:
@@ -201,7 +190,7 @@ class Bootstrap:
             return None
         return self.prediction.at_its_cause(finding)
 
-    def _repeats_template_fault(self, path: str | None) -> bool:
+    def _repeats_template_fault(self, path: str) -> bool:
         rancher = self.rancher
         return rancher is not None and path == f"{rancher.containerd_folder}/config.toml" and rancher.template.is_broken
 

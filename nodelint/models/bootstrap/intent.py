@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from nodelint.models.bootstrap import Bootstrap, is_below
+from nodelint.core.paths import is_below
+from nodelint.models.bootstrap import Bootstrap
 from nodelint.models.distributions import Distribution, named
 
 # Files that only one distribution has.

@@ -8,7 +8,7 @@ from functools import cached_property, reduce
 from typing import TYPE_CHECKING
 
 from nodelint.core.items import Item, ParseError, merge
-from nodelint.core.source import Span
+from nodelint.core.source import File, Span
 from nodelint.core.words import Word
 from nodelint.formats import json
 from nodelint.formats.decode import UnknownKey
@@ -232,12 +232,13 @@ class Nodeadm:
         }
 
     @cached_property
-    def unread_drop_ins(self) -> list[str]:
+    def unread_drop_ins(self) -> dict[str, File]:
         """NodeConfigs in the drop-in folder that nodeadm passes over. A backup is meant to be."""
         paths = (f"{DROP_IN_FOLDER}/{name}" for name in self.tree.names(DROP_IN_FOLDER))
         unread = (path for path in paths if not (path.lower().endswith(SUFFIXES) and DROP_IN_FOLDER in self.paths))
         wanted = (path for path in unread if not re.search(r"(~|\.(bak|orig|old|disabled|swp|rpm\w+))$", path))
-        return [path for path in wanted if self.tree.is_file(path) and node_config.KIND in self.tree.text(path)]
+        files = {path: self.tree.read(path) for path in wanted if self.tree.is_file(path)}
+        return {path: file for path, file in files.items() if file and node_config.KIND in file.text}
 
     @cached_property
     def unread_kubelet_drop_ins(self) -> list[str]:

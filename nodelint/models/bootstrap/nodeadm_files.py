@@ -10,13 +10,12 @@ from nodelint.core.source import Source
 from nodelint.formats import json
 from nodelint.host.disk import Entry
 from nodelint.models.bootstrap.node_config import facts
-from nodelint.models.bootstrap.nodeadm import Nodeadm, is_cidr
+from nodelint.models.bootstrap.nodeadm import KUBELET_DROP_INS, Nodeadm, is_cidr
 from nodelint.models.bootstrap.rendering import as_json, as_toml, predicted
 
 CONTAINERD_CONFIG = "/etc/containerd/config.toml"
 RUNTIME_SPEC = "/etc/containerd/base-runtime-spec.json"
 KUBELET_CONFIG = "/etc/kubernetes/kubelet/config.json"
-KUBELET_DROP_INS = f"{KUBELET_CONFIG}.d"
 KUBELET_ENVIRONMENT = "/etc/eks/kubelet/environment"
 ARGUMENTS = "NODEADM_KUBELET_ARGS="
 

@@ -14,6 +14,7 @@ from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.core.values import Setting
 from nodelint.core.words import Launch, Word
 from nodelint.formats import yaml, yaml_edit
+from nodelint.models.systemd.argv import DEFAULT_PATH
 
 if TYPE_CHECKING:
     from nodelint.models.bootstrap.rancher_template import Template
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 
 _SOCKET = "/run/k3s/containerd/containerd.sock"
 _PROTECT = "protect-kernel-defaults"
-_SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 class _KubeletArg(Word):
@@ -129,8 +129,8 @@ class Rancher:
             return None
         folder = f"{self.data_folder}/{'data/current/bin' if self.name == 'k3s' else 'bin'}"
         environment = dict(self.agent.environment) if self.agent else {}
-        inherited = environment.get("PATH", Setting(_SYSTEM_PATH))
-        environment["PATH"] = Setting(f"{folder}:{inherited.value or _SYSTEM_PATH}:{folder}/aux")
+        inherited = environment.get("PATH", Setting(DEFAULT_PATH))
+        environment["PATH"] = Setting(f"{folder}:{inherited.value or DEFAULT_PATH}:{folder}/aux")
         launch = Launch(f"{folder}/{program}", (), environment, self.agent.service if self.agent else "", self._span)
         config = f"{self.containerd_folder}/config.toml"
         if program == "containerd":

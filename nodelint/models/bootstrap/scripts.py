@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from nodelint.core.paths import is_below
 from nodelint.core.releases import PROGRAMS
 from nodelint.core.source import Span
 from nodelint.core.unknown import UNKNOWN_TEXT
-from nodelint.models.bootstrap import is_below
 
 if TYPE_CHECKING:
     from nodelint.formats.shell import Command

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -49,6 +50,10 @@ class Config(NamedTuple):
     def name(self) -> Setting:
         """The network's name."""
         return self._top("name")
+
+    @property
+    def has_valid_name(self) -> bool:
+        return re.fullmatch(r"[a-zA-Z0-9][a-zA-Z0-9_.-]*", str(self.name.value or "")) is not None
 
     @property
     def version(self) -> Setting:

@@ -9,6 +9,7 @@ from nodelint.core.errors import Unwritable
 from nodelint.core.items import Item
 from nodelint.core.source import File, Source, encode_text
 from nodelint.models.containerd import NAMES, RUNTIME_NAMES, Containerd, layouts
+from nodelint.models.containerd.facts import facts_of
 from nodelint.models.containerd.files import ConfigFile
 from nodelint.models.containerd.layouts import IMAGES, OLD, RUNTIME, RUNTIMES, Path, is_under
 from nodelint.models.containerd.migration import PLUGIN_LISTS
@@ -151,7 +152,8 @@ class Change:
         if file is not self._main or any(config.merged.value(key) for key in ("plugins", "imports", *PLUGIN_LISTS)):
             return 0
         installed = self.containerd.node.installed("containerd")
-        version = 2 if installed and installed.within("<2") else min(facts.config_version, 3)
+        # The installed release must read it too.
+        version = min(facts.config_version, facts_of(installed or facts.release, facts.os).config_version, 3)
         self.editor(file).set(("version",), version)
         return version
 

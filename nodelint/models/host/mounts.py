@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from nodelint.core.findings import Where, locate
 from nodelint.core.layers import Predicted
+from nodelint.core.paths import is_below
 from nodelint.core.source import Span
 from nodelint.formats import fstab
 from nodelint.formats.fstab import FstabEntry
@@ -25,7 +26,7 @@ class Mount(NamedTuple):
     unit: str = ""  # that mounts it at boot; none for one that is mounted on first use, or only mounted now
 
     def covers(self, path: str) -> bool:
-        return f"{path}/".startswith(f"{self.point.rstrip('/')}/")
+        return is_below(path, [self.point])
 
     @property
     def is_from_user_data(self) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -118,6 +119,14 @@ class Arguments(CommandLine):
         """Whether a slip in quoting or spacing made the word what it is, so that its content is beside the point."""
         return word in self.unsplit or word in self._spoilt or any(word is one.use.words[-1] for one in self.swallowed)
 
+    def is_mangled_at(self, place: Where) -> bool:
+        return self.is_mangled(self.word_at(place))
+
+    def is_harmless_to_drop(self, use: Use) -> bool:
+        """Whether a removed flag asks for what the program now does anyway."""
+        removed = self.tables.removed_flag(use.name) or {}
+        return "harmless" in removed and re.fullmatch(removed["harmless"], use.text) is not None
+
     def substitution_around(self, word: Word) -> Word | None:
         """The earlier word that opens a `$(command)` of which this one is a part."""
         for earlier in reversed(self.words[: self.words.index(word)]):
@@ -157,6 +166,19 @@ class Arguments(CommandLine):
     @cached_property
     def _stray_words(self) -> set[Word]:
         return {word for stray in self.strays for word in stray.words}
+
+
+def reference_in(use: Use) -> str:
+    """A variable or a command that stands unexpanded in a flag's value; empty if there is none."""
+    reference = re.search(r"\$(\{?[A-Za-z_][\w:-]*\}?|\(.*\))", use.text)
+    return reference[0] if reference else ""
+
+
+def priority_class_meant(written: str, classes: Sequence[str]) -> Spelling | None:
+    by_stem = {squash(name).removesuffix("priorityclass"): name for name in classes}
+    stem = re.sub(r"\W|(priority)?(class)?\W*$", "", squash(written))
+    guess = stem if stem in by_stem else nearest(stem, by_stem)
+    return Spelling(by_stem[guess], guess == stem) if guess else None
 
 
 def _is_one_slip_from(typed: str, name: str) -> bool:

@@ -6,7 +6,6 @@ shows what it started with, as containerd does through CRI and the kubelet in it
 
 from __future__ import annotations
 
-import os
 import posixpath
 import time
 from collections.abc import Iterator, Mapping
@@ -87,11 +86,8 @@ def _is_owners_config(node: Node, program: str, path: str) -> bool:
 
 def _times(node: Node, path: str) -> tuple[float, float]:
     """When a file was modified, and when its status changed; 0 for one that is not on the disk."""
-    try:
-        status = os.lstat(node.base.disk.real(node.base.resolve(path))) if node.base.disk else None
-    except (OSError, ValueError):
-        status = None
-    return (status.st_mtime, status.st_ctime) if status else (0, 0)
+    entry = node.base.entry(path)
+    return (entry.mtime, entry.ctime) if entry else (0, 0)
 
 
 def _flag_differences(node: Node, pid: int) -> list[Difference] | None:

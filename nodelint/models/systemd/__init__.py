@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from nodelint.core.edits import Edit
 from nodelint.core.findings import Fix
+from nodelint.core.paths import is_below
 from nodelint.core.releases import PROGRAMS
 from nodelint.core.words import Launch
 from nodelint.models.systemd import names
@@ -126,7 +126,7 @@ class Systemd:
             return False
         path = self.tree.resolve(path)
         points = self.units.search.mount_points
-        return any(f"{path}/".startswith(f"{point}/") and not self.tree.names(point) for point in points)
+        return any(is_below(path, [point]) and not self.tree.names(point) for point in points)
 
     @cached_property
     def services(self) -> list[str]:
@@ -158,10 +158,4 @@ class Systemd:
         from nodelint.models.systemd import changes
 
         notes = [fix.note, *changes.shadow_notes(fix.edits)]
-        return fix._replace(edits=self.off_vendor_files(fix.edits), note=" ".join(filter(None, notes)))
-
-    def off_vendor_files(self, edits: Sequence[Edit]) -> list[Edit]:
-        """The edits, with those to a vendor's unit files turned into overrides under /etc. Raises Unwritable."""
-        from nodelint.models.systemd import changes
-
-        return changes.off_vendor_files(self.units, edits)
+        return fix._replace(edits=changes.off_vendor_files(self.units, fix.edits), note=" ".join(filter(None, notes)))

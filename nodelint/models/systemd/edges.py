@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from nodelint.core.findings import Where
+from nodelint.core.paths import is_below
 from nodelint.formats.unit import Directive
 from nodelint.models.systemd import generators, names, specifiers
 from nodelint.models.systemd.unit import Unit
@@ -144,7 +145,7 @@ def _mount_defaults(unit: Unit) -> Iterator[tuple[str, str]]:
 def _is_extrinsic(mount: Unit) -> bool:
     """Mounted before systemd starts, or by systemd itself."""
     where = names.path_of(mount.name)
-    is_api = f"{where}/".startswith(("/proc/", "/sys/", "/dev/", "/run/initramfs/"))
+    is_api = is_below(where, ("/proc", "/sys", "/dev", "/run/initramfs"))
     return is_api or where in ("/", "/usr", "/etc") or "x-initrd.mount" in mount.value("Options").split(",")
 
 

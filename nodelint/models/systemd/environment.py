@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from nodelint.core.findings import path_of
 from nodelint.core.source import Span
 from nodelint.core.values import UNKNOWN, Setting
 from nodelint.formats import env_file, unit_words
@@ -21,7 +22,6 @@ from nodelint.models.systemd.unit import Unit
 from nodelint.models.systemd.units import Units
 
 _MANAGER_FOLDERS = ("/etc/systemd", "/run/systemd", "/usr/local/lib/systemd", "/usr/lib/systemd")
-_COMMENTS_END_AT_THE_LINE = 254
 
 
 class Variable(NamedTuple):
@@ -34,6 +34,10 @@ class Variable(NamedTuple):
     @property
     def text(self) -> str:
         return self.value.span.text
+
+    @property
+    def path(self) -> str:
+        return path_of(self.span)
 
     @property
     def history(self) -> Iterator[Variable]:
@@ -140,7 +144,7 @@ class Environment:
             self.is_complete = False
             self.doubted.update(self.variables)
             return
-        is_old = "\\\n" not in file.text or (self._units.version or 0) < _COMMENTS_END_AT_THE_LINE
+        is_old = "\\\n" not in file.text or not self._units.has("comments-end-at-the-line")
         parsed = env_file.parse(file, comments_continue=is_old)
         self.files.append(parsed)
         for assignment in parsed.assignments if parsed.is_utf8 else ():

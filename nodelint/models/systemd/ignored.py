@@ -16,7 +16,8 @@ from nodelint.formats.unit import Directive
 from nodelint.models.systemd import commands, names
 from nodelint.models.systemd.commands import Command
 from nodelint.models.systemd.edges import KINDS, dependency_name
-from nodelint.models.systemd.search import is_packaged
+from nodelint.models.systemd.environment import Variable
+from nodelint.models.systemd.search import is_packaged, is_vendors
 from nodelint.models.systemd.unit import SERVICE_TYPES, Unit
 from nodelint.models.systemd.units import Units
 
@@ -29,6 +30,8 @@ _BOOLEANS = ("RemainAfterExit", "DefaultDependencies")
 # Values that are one word, so that a comment after it spoils them.
 _ONE_WORD = r"Limit[A-Z]+|\w+(?:Sec|Max|Accounting)|OOMScoreAdjust|Slice|EnvironmentFile"
 _SHELL_OPERATOR = r"&&|\|\|?|&|<|[12&]?>>?(?:&[12]|/\S*)?"
+# What follows a % that belongs to a URL: a character's code, or the rest of a password.
+_IN_A_URL = r"[0-9A-Fa-f]{2}|[A-Za-z][^\s@/]{0,200}@"
 # These join their arguments and hand them to one.
 _RUN_A_SHELL = ("ssh", "watch")
 _BACKUP = r"(?i).*(?:~|#|\.(?:ba?k|backup|bkp|old|orig|save[d]?|sw[a-p]|tmp|off|disabled?|rpm\w+|(?:dpkg|ucf)-\w+)\b.*)"
@@ -105,6 +108,17 @@ def replaced_command(unit: Unit) -> tuple[Directive, Directive] | None:
     return (lost, reset) if is_owners and is_packaged(reset.file.path) else None
 
 
+def lost_assignment(unit: Unit, winner: Variable) -> Variable | None:
+    """The latest of the owner's assignments that a variable overrides, and that was not there to be overridden."""
+    return next((one for one in winner.history if _is_lost(unit, one, winner)), None)
+
+
+def unescaped_percents(span: Span, in_url: bool) -> list[Span]:
+    """Each % that systemd takes for a specifier; with `in_url`, only those that belong to a URL."""
+    found = re.finditer(f"%%|%(?={_IN_A_URL if in_url else '[0-9A-Za-z]'})", span.text)
+    return [span.sub(*match.span()) for match in found if match[0] == "%"]
+
+
 def unread_drop_ins(units: Units, unit: Unit) -> Iterator[tuple[str, str]]:
     """Files that hold directives for the unit where systemd does not look, each with the reason."""
     search, stem = units.search, names.stem(unit.name)
@@ -118,6 +132,20 @@ def unread_drop_ins(units: Units, unit: Unit) -> Iterator[tuple[str, str]]:
         for path in (f"{folder}/{name}" for name in units.tree.names(folder)):
             if _is_meant_as_drop_in(units, path):
                 yield path, f"its folder is not named {unit.name}.d"
+
+
+def _is_lost(unit: Unit, loser: Variable, winner: Variable) -> bool:
+    path = loser.path
+    if set(re.split(r"[\s,]+", loser.text)) <= {"", *re.split(r"[\s,]+", winner.text)}:
+        return False
+    if re.search(rf"\$\{{?{winner.name}\b", winner.text) and winner.name.endswith("ARGS"):
+        return False  # the program gets `$NAME` as a word, and its own rules say so
+    if path == winner.path:
+        return not is_vendors(path) and (loser.directive is not None or loser.text.lstrip().startswith("-"))
+    if loser.directive is None or loser.directive.section == "Manager":
+        return False
+    is_default = loser.directive.file is unit.files[0] and bool(winner.text.strip())
+    return not (is_default or is_packaged(path))
 
 
 def _is_meant_as_drop_in(units: Units, path: str) -> bool:

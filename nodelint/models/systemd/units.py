@@ -6,6 +6,7 @@ import re
 from functools import cached_property, lru_cache
 
 from nodelint.core import limits
+from nodelint.core.data import table
 from nodelint.host.tree import Tree
 from nodelint.models.systemd import generators, names
 from nodelint.models.systemd.search import Search
@@ -47,6 +48,10 @@ class Units:
         listing = " ".join(name for folder in (*_LIBRARY_FOLDERS, *by_machine) for name in self.tree.names(folder))
         match = re.search(r"libsystemd-shared-([0-9]{3})", listing)
         return int(match[1]) if match else None
+
+    def has(self, change: str) -> bool:
+        """Whether systemd is known to behave in one of the ways that rules/systemd/changes.json names."""
+        return self.version is not None and self.version >= table("systemd/changes")[change]["from"]
 
     def _load(self, name: str, path: str | None) -> Unit:
         if path and self.search.is_masked(path):

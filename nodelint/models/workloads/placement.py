@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ SYSTEMS = frozenset({"linux", "windows"})
 OS_LABELS = ("kubernetes.io/os", "beta.kubernetes.io/os")
 BUILD_LABEL = "node.kubernetes.io/windows-build"
 _REQUIRED = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
+_BUILD = r"10\.0\.[0-9]+"
 
 
 class Requirement(NamedTuple):
@@ -41,6 +43,14 @@ class Requirement(NamedTuple):
         if self.key == BUILD_LABEL and self.operator == "DoesNotExist":
             return frozenset({"linux"})
         return frozenset({only}) if only and self.operator in ("In", "Exists") else SYSTEMS
+
+    @property
+    def unmatchable(self) -> list[Item]:
+        """The values of an OS or a build that no node has. A placeholder, which a tool fills in, is none."""
+        plain = [one for one in self.values if re.fullmatch(r"[\w.-]+", text(one))]
+        if self.key in OS_LABELS:
+            return [one for one in plain if text(one) not in (*SYSTEMS, "darwin", "freebsd")]
+        return [one for one in plain if self.key == BUILD_LABEL and not re.fullmatch(_BUILD, text(one))]
 
     def admits(self, node_labels: Mapping[str, str]) -> bool:
         value = node_labels.get(self.key)
@@ -122,3 +132,5 @@ class ClusterNode:
         self.reported_os = at(source.root, "status", "nodeInfo", "operatingSystem")
         self.kernel = at(source.root, "status", "nodeInfo", "kernelVersion")
         self.os = text(self.reported_os) or self.labels.get(OS_LABELS[0], "").lower()
+        build = re.match(_BUILD, text(self.kernel)) if self.os == "windows" else None
+        self.build = build[0] if build else ""

@@ -70,10 +70,7 @@ def place(node: Node, *spans: Where) -> Where:
 
 
 def main_config(node: Node) -> str:
-    """Its name as the user knows it, which for a FILE is not where the node would read it."""
-    path = node.containerd.files[0]
-    file = node.tree.read(path)
-    return file.name if file else node.tree.display(path)
+    return node.tree.name_of(node.containerd.files[0])
 
 
 def pods_of(node: Node, runtime: Runtime) -> tuple[str, Severity]:
