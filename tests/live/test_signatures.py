@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from nodelint.checks.rule import all_rules
 from nodelint.core.data import table
 from nodelint.formats.logs import Record
@@ -43,3 +45,22 @@ def test_a_healthy_node_confirms_no_cause(kubeadm, al2023):
 
 def test_explain_shows_the_log_lines_of_a_rule():
     assert "\n  unknown flag: --\n" in nodelint("explain", "kubelet-unknown-flag").out
+
+
+FATAL = 'fatal cli/main.go:35 Command failed {"error": "%s"}'
+WARNED = 'warn configprovider/chain.go:30 Encountered error in config provider {"error": "%s"}'
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        (FATAL % "toml: expected character =", "nodeconfig-invalid"),
+        (FATAL % "x is not a valid IP Address. error: invalid CIDR address: x", "nodeconfig-invalid"),
+        (WARNED % "failed to decode node config, illegal base64 data at input byte 4", "nodeconfig-invalid"),
+        (WARNED % "failed to decode node config, yaml: line 5: could not find expected ':'", "user-data-malformed"),
+    ],
+)
+def test_the_wording_of_later_nodeadm_releases(line, name):
+    scan = Scan(writers=())
+    scan.read([Record(1, line)])
+    assert list(scan.problems) == [name]
