@@ -77,6 +77,17 @@ def test_a_template_repeats_a_table_of_the_base(lay, is_rendered):
     assert [(one["rule"], one["path"]) for one in node.check().loud] == [("containerd-template-broken", TEMPLATE)]
 
 
+@pytest.mark.parametrize("base_has_it", [False, True])
+def test_a_conditional_table_of_the_base_counts_only_where_it_is_rendered(lay, base_has_it):
+    node, header = lay("k3s"), "[plugins.'io.containerd.cri.v1.images'.pinned_images]"
+    table = f'\n{header}\n  sandbox = "registry.k8s.io/pause:3.10"\n'
+    if not base_has_it:
+        node.replace(f"{K3S}/config.toml", f"{header}\n  sandbox =", "#")
+    for path in (TEMPLATE, f"{K3S}/config.toml"):
+        node.append(path, table)
+    assert ("containerd-template-broken" in node.check().loud.rules) == base_has_it
+
+
 def test_a_template_that_is_not_toml(lay):
     node = lay("k3s")
     node.append(TEMPLATE, "a = b\n")
