@@ -185,7 +185,7 @@ def proxy_set_too_late(node: Node) -> Iterator[Finding]:
     With no other way out, nodeadm-config.service times out. The call is not made with the `InstanceIdNodeName`
     gate, and needs no proxy where `NO_PROXY` sends it to a VPC endpoint.
 
-    Source: https://awslabs.github.io/amazon-eks-ami/nodeadm/doc/api/
+    Source: https://github.com/awslabs/amazon-eks-ami/blob/v20260714/nodeadm/cmd/nodeadm/init/init.go
     """
     nodeadm, scripts = node.bootstrap.nodeadm, node.bootstrap.scripts
     if nodeadm and scripts.proxy_files and not scripts.exempts_ec2_from_proxy and nodeadm.calls_ec2_without_proxy:

@@ -15,7 +15,7 @@ def containerd_template_broken(node: Node) -> Iterator[Finding]:
     A template that starts from `{{ template "base" . }}` can only add tables. One that the base has already is then
     defined twice, and containerd exits at the agent's next start.
 
-    Source: https://github.com/k3s-io/k3s/issues/7056
+    Source: https://github.com/k3s-io/k3s/issues/10551
     """
     template = node.bootstrap.containerd_template
     if template is None or template.file is None:

@@ -88,7 +88,7 @@ def user_data_not_run(node: Node) -> Iterator[Finding]:
     It takes the user data for MIME only if `MIME-Version:` stands in its first 4096 bytes, and drops a cloud-config
     that is not YAML. A script should start with `#!`; that one is info, as some vendors' builds run it anyway.
 
-    Source: https://cloudinit.readthedocs.io/en/latest/explanation/format.html
+    Source: https://github.com/canonical/cloud-init/blob/26.2/cloudinit/user_data.py
     """
     for data in node.bootstrap.user_data:
         if not data.has_parts_for_cloud_init:

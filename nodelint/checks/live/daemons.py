@@ -24,7 +24,7 @@ def daemon_config_stale(node: Node) -> Iterator[Finding]:
     Fix safety: a restart, made only under `--restart`. It is unsafe where it takes a runtime off the systemd cgroup
     driver, or puts one on it under a kubelet that does not use it.
 
-    Source: https://github.com/containerd/containerd/blob/main/docs/cri/config.md
+    Source: https://kubernetes.io/docs/setup/production-environment/container-runtimes/
     """
     for program in PROGRAMS:
         stale = node.live.staleness(program)

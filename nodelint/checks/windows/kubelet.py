@@ -115,7 +115,7 @@ def backslash_escape(node: Node) -> Iterator[Finding]:
 
     Fix safety: safe. The path is put in single quotes; in JSON its backslashes are doubled.
 
-    Source: https://github.com/kubernetes/kubernetes/blob/master/cmd/kubelet/app/server.go
+    Source: https://github.com/yaml/yaml-spec/blob/main/spec/1.2.2/spec.md
     """
     for span, field in garbled_paths(node).items():
         yield Finding(

@@ -111,7 +111,7 @@ def cannot_start(node: Node) -> Iterator[Finding]:
 
     Starting it gives error 1058 or 1075. A dependency on `docker` is often left from before containerd.
 
-    Source: https://github.com/kubernetes-sigs/sig-windows-tools/blob/master/hostprocess/PrepareNode.ps1
+    Source: https://learn.microsoft.com/en-us/windows/win32/debug/system-error-codes--1000-1299-
     """
     windows = node.windows
     for program in ("containerd", "kubelet"):
