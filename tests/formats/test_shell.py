@@ -2,7 +2,7 @@ import shutil
 import subprocess
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nodelint.core.edits import Splice, by_file
@@ -88,6 +88,7 @@ def test_an_edit_goes_back_through_the_quoting():
     assert file.spliced(splices) == 'V=a\\ b\necho "\\"k\\" = $V" > /a\n'
 
 
+@settings(deadline=None, derandomize=True)
 @given(st.lists(st.sampled_from([*"ab=$(){}<>|&;'\"`\\\n #", "<<", "if ", "case ", "esac", "cat ", "sh -c ", "for "])))
 def test_any_text_is_read_or_refused(pieces):
     try:

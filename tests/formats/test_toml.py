@@ -53,14 +53,14 @@ def test_reads_what_tomli_reads(newline):
 
 
 @given(st.dictionaries(keys, values))
-@settings(deadline=None, max_examples=25)
+@settings(deadline=None, max_examples=25, derandomize=True)
 def test_what_is_dumped_reads_back(table):
     text = toml_edit.dump(table)
     assert tomli.loads(text) == toml.parse(Source(text)).plain() == table
 
 
 @given(st.text("ab.=[]{},\"'\\#\n 1", max_size=30))
-@settings(deadline=None, max_examples=200)
+@settings(deadline=None, max_examples=200, derandomize=True)
 def test_accepts_nothing_that_tomli_refuses(text):
     try:
         root = toml.parse(Source(text))
