@@ -1,13 +1,20 @@
 """What stops a run gets one line and status 2. What would stop the real program is a finding."""
 
+import json
 import os
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
+from nodelint.cli.main import main
+from nodelint.core import limits
 from nodelint.host.disk import Disk
-from tests.support.nodes import nodelint
+from tests.support import cases
+from tests.support.faulty import MISMATCH, mismatch_drivers
+from tests.support.nodes import LaidNode, Run, nodelint
 
 CONFIG = "/etc/containerd/config.toml"
 KUBELET_CONFIG = "/var/lib/kubelet/config.yaml"
@@ -48,6 +55,30 @@ def test_a_file_of_no_known_kind(tmp_path):
     assert_refused(nodelint("check", tmp_path / "notes"), "notes: not a config")
 
 
+def test_a_file_of_no_known_kind_beside_a_known_one_is_skipped(kubeadm, tmp_path):
+    (tmp_path / "notes").write_text("Buy milk.\n")
+    skipped = kubeadm.run("check", tmp_path / "notes", kubeadm.path(CONFIG), format="json").json["skipped"]
+    assert [one["subject"] for one in skipped] == [str(tmp_path / "notes")]
+
+
+def test_a_refusal_shows_no_secret_and_no_control_character(kubeadm):
+    kubeadm.write("/etc/nodelint.toml", 'ignore = ["https://bob:hunter2@proxy/\\u001b[2J"]\n')
+    assert_refused(kubeadm.run("check"), "https://bob:********@proxy/\\x1b[2J")
+
+
+def test_a_fault_of_nodelint_itself_is_one_line(kubeadm, monkeypatch, capsys):
+    monkeypatch.delenv("NODELINT_DEBUG", raising=False)
+    monkeypatch.setattr("nodelint.cli.target.open_node", lambda arguments: 1 / 0)
+    assert_refused(Run(main(["check", *kubeadm.words()]), *capsys.readouterr()), "internal error, ZeroDivisionError")
+
+
+def test_the_limits_stand_where_they_are_promised():
+    sizes = [limits.CONFIG_SIZE, limits.USER_DATA_SIZE, limits.REGISTRY_SIZE]
+    counts = [limits.NESTING, limits.YAML_NODES, limits.LINKS, limits.IMPORTS, limits.UNITS]
+    assert [limit.most for limit in sizes] == [8 * 2**20, 16 * 2**20, 128 * 2**20]
+    assert [limit.most for limit in counts] == [100, 100_000, 40, 1_000, 50_000]
+
+
 def test_an_unknown_rule(kubeadm):
     assert_refused(kubeadm.run("check", select="cgroup-driver-missmatch"), "did you mean cgroup-driver-mismatch")
 
@@ -76,6 +107,37 @@ def test_what_else_may_not_be_read_is_skipped_and_fails_a_strict_run(kubeadm, mo
     assert kubeadm.run("check", "--strict").status == 1
 
 
+@pytest.mark.parametrize("command", ["fix", "show containerd", "show kubelet"])
+@pytest.mark.parametrize("form", ["text", "json"])
+def test_other_commands_list_what_they_may_not_read(kubeadm, monkeypatch, command, form):
+    deny(monkeypatch, "open", "/usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf")
+    assert "permission denied" in kubeadm.run(command, format=form).out
+
+
+def test_flags_that_may_not_be_read_silence_what_they_could_override(kubeadm, monkeypatch):
+    assert mismatch_drivers(kubeadm).check().loud
+    deny(monkeypatch, "open", "/etc/default/kubelet")
+    assert kubeadm.check().loud == []
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+def test_check_needs_no_root():
+    # Only its owner may enter tmp_path.
+    with tempfile.TemporaryDirectory() as folder:
+        node = mismatch_drivers(LaidNode(Path(folder), cases.layers("nodes/kubeadm")))
+        node.write("/var/lib/cni/results/cbr0-1-eth0", "")
+        subprocess.run(["chmod", "-R", "a+rX", folder], check=True)
+        node.path("/var/lib/cni/results").chmod(0o700)
+        node.check()  # loads the modules, which may be root's alone
+        os.seteuid(65534)
+        try:
+            report = node.run("check", format="json").json
+        finally:
+            os.seteuid(0)
+    assert report["findings"][0]["rule"] == MISMATCH
+    assert report["skipped"] == [{"subject": "/var/lib/cni/results", "reason": "permission denied"}]
+
+
 def test_a_broken_config_is_a_finding_and_the_other_checks_still_run(kubeadm):
     kubeadm.replace(CONFIG, "= true", "= True")
     kubeadm.write("/etc/default/kubelet", "KUBELET_EXTRA_ARGS=--no-such-flag\n")
@@ -102,6 +164,33 @@ def test_an_import_or_a_config_flag_cannot_lead_out_of_the_root(kubeadm, tmp_pat
 def run_process(node, *words, **options):
     command = [sys.executable, "-m", "nodelint", *words, *node.words()]
     return subprocess.run(command, stderr=subprocess.PIPE, **options)
+
+
+# Lists on standard error each program that is started, each socket, and each file that is changed.
+WATCHED = """
+import json, os, sys
+from nodelint.cli.main import main
+
+ACTS = ("socket.", "subprocess.", "os.system", "os.exec", "os.fork", "os.posix_spawn")
+CHANGES = ("os.mkdir", "os.remove", "os.rename", "os.symlink", "os.chmod", "os.chown", "os.utime")
+seen = []
+
+def watch(event, arguments):
+    if event.startswith(ACTS + CHANGES) or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+        seen.append(f"{event} {arguments}")
+
+sys.addaudithook(watch)
+statuses = [main([*command.split(), *sys.argv[1:]]) for command in ("check", "fix --unsafe", "show kubelet")]
+print(json.dumps([statuses, seen]), file=sys.stderr)
+"""
+
+
+def test_reading_runs_no_program_opens_no_socket_and_writes_nothing(lay):
+    node = lay("systemd/user-data-edits-generated-config")
+    node.forget_versions()
+    node.path("/run/systemd/system").mkdir(parents=True, exist_ok=True)
+    done = subprocess.run([sys.executable, "-B", "-c", WATCHED, *node.words()], capture_output=True, text=True)
+    assert json.loads(done.stderr) == [[1, 1, 0], []]
 
 
 def test_a_closed_pipe_ends_the_run_quietly(kubeadm):

@@ -4,7 +4,9 @@ import pytest
 
 from nodelint.core.source import File
 from nodelint.models.kinds import kind_of
+from tests.support.faulty import KUBELET_CONFIG, MISMATCH, mismatch_drivers
 from tests.support.nodes import Findings, nodelint
+from tests.support.user_data import COPY
 
 CONFIG = "/etc/containerd/config.toml"
 VERSIONS = ("--containerd-version=1.7.27", "--kubelet-version=1.31.4")
@@ -76,6 +78,23 @@ def test_a_file_outside_any_root_is_edited_in_place_with_no_journal(kubeadm, tmp
     assert not kubeadm.path("/var/lib/nodelint").exists()
 
 
+def test_a_file_outside_any_root_is_replaced_whole(kubeadm, tmp_path):
+    proposed, old = tmp_path / "proposed.toml", kubeadm.read(CONFIG).replace("= true", "= false")
+    proposed.write_text(old)
+    with proposed.open() as reader:
+        kubeadm.run("fix", "--apply", proposed)
+        assert (reader.read(), proposed.read_text()) == (old, kubeadm.read(CONFIG))
+
+
+def test_a_file_inside_the_root_is_the_nodes_own_with_its_links_and_its_journal(kubeadm, tmp_path):
+    outside, faulty = tmp_path / "config.toml", mismatch_drivers(kubeadm).read(CONFIG)
+    outside.write_text(faulty)
+    kubeadm.write(str(outside), faulty)
+    kubeadm.link(CONFIG, outside)
+    assert kubeadm.run("fix", "--apply", kubeadm.path(CONFIG), format="json").json["journal"] == 1
+    assert (outside.read_text(), kubeadm.read(str(outside))) == (faulty, faulty.replace("= false", "= true"))
+
+
 def test_files_may_stand_on_both_sides_of_an_option(lay):
     node = lay("incidents/runc-systemd-cgroup-off")
     findings = check(node.path(CONFIG), "--cgroup=v2", node.path("/var/lib/kubelet/config.yaml"))
@@ -88,3 +107,35 @@ def test_an_image_ignores_run_and_keeps_no_journal(lay):
     assert node.check().loud.rules == {"cgroup-driver-mismatch"}
     assert node.run("fix", "--apply", "--unsafe").status == 0
     assert not node.path("/var/lib/nodelint").exists()
+
+
+def test_an_image_ignores_the_user_data_of_its_builder(al2023):
+    al2023.replace(COPY, "kind: NodeConfig", "kind: NodeConfig\nspce: {}")
+    assert "spce" in al2023.run("check").out
+    assert "spce" not in al2023.run("check", "--image").out
+
+
+SAVED = {
+    "mark": lambda text: text.encode("utf-8-sig"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "no final newline": lambda text: text.rstrip().encode(),
+    "tabs": lambda text: text.replace("  ", "\t").replace(" = ", "\t=\t").encode(),
+    "accents": lambda text: f"# géré\n{text}".encode(),
+    "utf-16": lambda text: text.encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("form", ["mark", "crlf", "no final newline", "tabs", "accents"])
+def test_a_fix_keeps_every_other_byte_of_a_file_as_it_was_saved(kubeadm, form):
+    healthy = kubeadm.read(CONFIG)
+    kubeadm.write(CONFIG, SAVED[form](healthy.replace("= true", "= false")))
+    assert kubeadm.run("fix", "--apply", select=MISMATCH).status == 0
+    assert kubeadm.path(CONFIG).read_bytes() == SAVED[form](healthy)
+
+
+@pytest.mark.parametrize("form", ["mark", "crlf", "no final newline", "accents", "utf-16"])
+def test_a_kubelet_config_is_read_and_mended_as_it_was_saved(kubeadm, form):
+    healthy = f"{kubeadm.read(KUBELET_CONFIG)}maxPods: 50\n"
+    kubeadm.write(KUBELET_CONFIG, SAVED[form](healthy.replace(": 50", ': "50"')))
+    assert kubeadm.run("fix", "--apply").status == 0
+    assert kubeadm.path(KUBELET_CONFIG).read_bytes() == SAVED[form](healthy)

@@ -7,10 +7,12 @@ import pty
 import re
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 
 from nodelint.cli.check import FORMATS
+from nodelint.reports.terminal import Paint
 
 CONFIG = "/etc/containerd/config.toml"
 SECRET = "hunter2S3cr3t"
@@ -59,6 +61,31 @@ def test_the_least_severity_that_fails(lay, fail_on, status):
     assert lay("incidents/containerd-enabled-races-nodeadm").run("check", fail_on=fail_on).status == status
 
 
+def test_advice_fails_only_when_asked_to(kubeadm):
+    assert [kubeadm.run("check", *words).status for words in ([], ["--fail-on=info"])] == [0, 1]
+
+
+def test_a_fix_fails_until_it_is_applied_and_then_only_for_what_is_left(mismatched):
+    assert [mismatched.run("fix", *words).status for words in ([], ["--apply"])] == [1, 0]
+    mismatched.write("/etc/default/kubelet", "KUBELET_EXTRA_ARGS=--container-runtime=remote --max-pods=many\n")
+    run = mismatched.run("fix", "--apply", format="json")
+    assert (run.status, len(run.json["fixed"])) == (1, 1)
+
+
+@pytest.mark.parametrize("option", ["--ignore=cgroup-driver-mismatch", "--select=containerd-metrics-off"])
+def test_a_rule_that_is_left_out_is_neither_counted_nor_fixed(mismatched, option):
+    before = mismatched.snapshot()
+    assert [mismatched.run(*words, option).status for words in (["check"], ["fix", "--apply"])] == [0, 0]
+    assert mismatched.snapshot() == before
+
+
+def test_an_option_given_twice_takes_its_last_value(mismatched):
+    twice = ["--kubelet-version=1.33.1", "--kubelet-version=1.32.2", "--format=text", "--format=json"]
+    report = mismatched.run("check", *twice, "--select=cgroup-driver-mismatch", "--select=containerd-metrics-off").json
+    assert report["node"]["kubelet"] == "1.32.2"
+    assert [finding["rule"] for finding in report["findings"]] == ["containerd-metrics-off"]
+
+
 @pytest.mark.parametrize(("variables", "is_coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
 def test_colour_on_a_terminal(mismatched, variables, is_coloured):
     environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"} | {"TERM": "xterm"}
@@ -89,6 +116,11 @@ def test_secrets_of_a_node_appear_in_no_output(mismatched):
     assert [words for words, text in everything_printed(mismatched).items() if SECRET in text] == []
 
 
+def test_a_secret_beside_a_change_is_masked_in_the_diff(mismatched):
+    mismatched.append(CONFIG, f'[plugins."io.containerd.grpc.v1.cri".registry.configs.r.auth]\npassword = "{SECRET}"\n')
+    assert '\n password = "********"\n' in mismatched.run("fix").out
+
+
 def test_secrets_of_user_data_appear_in_no_output(lay):
     node = lay("systemd/user-data-runs-nodeadm-init")
     node.replace("/user-data", "/usr/bin/nodeadm init", f"API_TOKEN={SECRET} /usr/bin/nodeadm init")
@@ -111,6 +143,13 @@ def test_control_characters_of_a_node_reach_no_output(mismatched):
     printed = everything_printed(mismatched)
     assert "\\x1b[2J" in printed["check", "--format=text"]
     assert [words for words, text in printed.items() if re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]", text)] == []
+
+
+def test_a_diff_has_carriage_returns_for_patch_but_not_for_a_terminal(mismatched, monkeypatch):
+    mismatched.write(CONFIG, mismatched.read(CONFIG).replace("\n", "\r\n"))
+    assert "+  SystemdCgroup = true\r\n" in mismatched.run("fix").out
+    monkeypatch.setattr("nodelint.cli.fix.Paint", lambda stream: Paint(Mock(isatty=lambda: True)))
+    assert "\r" not in mismatched.run("fix").out
 
 
 @pytest.mark.parametrize(("words", "address"), [((), "127.0.0.1:1338"), (("--metrics-address=:9000",), ":9000")])

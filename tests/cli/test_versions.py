@@ -1,5 +1,7 @@
 """Unknown versions, versions beyond the tables, and the preflight of an upgrade."""
 
+import os
+
 import pytest
 
 CONFIG = "/etc/containerd/config.toml"
@@ -38,6 +40,13 @@ def test_a_default_that_depends_on_an_unknown_version_is_unknown(lay):
     assert (settings["snapshotter"]["value"], settings["sandbox_image"]["known"]) == ("overlayfs", False)
 
 
+def test_whether_a_program_starts_is_unknown_behind_a_flag_that_is(kubeadm):
+    assert kubeadm.show("kubelet")["starts"] is True
+    kubeadm.remove(FLAGS)
+    os.mkfifo(kubeadm.path(FLAGS))
+    assert kubeadm.show("kubelet")["starts"] is None
+
+
 def test_a_fix_under_unknown_versions_holds_for_all_of_them(lay):
     node = lay("containerd/no-config-file")
     node.forget_versions()
@@ -70,3 +79,11 @@ def test_a_preflight_marks_what_is_new_and_makes_the_node_ready(kubeadm):
     assert marks == {"/var/lib/kubelet/kubeadm-flags.env": True, "/var/lib/kubelet/config.yaml": False}
     kubeadm.run("fix", "--apply", **target)
     assert [finding["path"] for finding in kubeadm.check(**target).loud] == ["/var/lib/kubelet/config.yaml"]
+
+
+def test_the_cgroup_option_beats_the_mounted_hierarchy_which_beats_the_kernels_command_line(kubeadm):
+    kubeadm.arguments = [word for word in kubeadm.arguments if word not in ("--cgroup", "v2")]
+    kubeadm.write("/proc/cmdline", "ro systemd.unified_cgroup_hierarchy=0\n")
+    assert kubeadm.model().cgroup_version == 1
+    kubeadm.write("/sys/fs/cgroup/cgroup.controllers", "cpu\n")
+    assert (kubeadm.model().cgroup_version, kubeadm.model(cgroup="v1").cgroup_version) == (2, 1)

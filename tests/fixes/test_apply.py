@@ -12,6 +12,7 @@ from nodelint.fixes.journal import Journal
 from nodelint.fixes.overlay import changes_of
 from nodelint.host.disk import Disk
 from nodelint.host.tree import Tree
+from tests.support.faulty import mismatch_drivers
 from tests.support.interruptions import FILES, fix, planned
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -113,6 +114,36 @@ def test_a_second_run_at_once_is_refused(node):
     with Journal(Disk(str(node.root)), windows=False).locked(), pytest.raises(NodelintError, match="another nodelint"):
         fix(node)
     assert node.snapshot() == original
+
+
+def test_an_undo_beside_another_run_is_refused(node):
+    fix(node)
+    fixed = node.snapshot()
+    with Journal(Disk(str(node.root)), windows=False).locked():
+        run = node.run("undo")
+    assert (run.status, "another nodelint" in run.err, node.snapshot()) == (2, True, fixed)
+
+
+def test_a_journal_behind_a_link_out_of_the_root_lands_inside_it(node, tmp_path):
+    outside = tmp_path / "outside"
+    outside.mkdir()
+    node.link("/var/lib/nodelint", outside)
+    fix(node)
+    assert (list(outside.iterdir()), node.path(f"{outside}/000001.applied").is_file()) == ([], True)
+
+
+def test_the_journal_of_a_windows_node_is_in_program_data(lay):
+    node = lay("windows/kubelet-not-after-containerd")
+    node.run("fix", "--apply", "--unsafe")
+    assert node.path("/ProgramData/nodelint/000001.applied").is_file()
+
+
+def test_several_rounds_of_fixes_make_one_entry(kubeadm):
+    mismatch_drivers(kubeadm).write("/etc/default/kubelet", "KUBELET_EXTRA_ARGS=--container-runtime=remote -v=2\n")
+    original = kubeadm.snapshot()
+    assert len(kubeadm.run("fix", "--apply", format="json").json["fixed"]) == 2
+    kubeadm.run("undo")
+    assert kubeadm.snapshot() == original
 
 
 def test_undo_goes_back_one_fix_at_a_time(node):

@@ -2,6 +2,7 @@
 
 import os
 from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,7 @@ from nodelint.core.errors import NodelintError
 from nodelint.fixes import apply
 from nodelint.fixes.journal import Journal
 from nodelint.host.disk import Disk
+from tests.support.faulty import CONFIG, mismatch_drivers
 from tests.support.interruptions import FILES, failing_at, fix, full_disk, one_error, was_killed_at
 
 # The child only writes files, so the test runner's own threads cannot block it.
@@ -123,3 +125,35 @@ def test_undo_after_an_interruption_takes_back_that_fix_alone(fresh):
     assert was_killed_at(12, lambda: fix(node))
     assert "fix 2 was interrupted" in node.run("undo").err
     assert node.snapshot() == before
+
+
+@pytest.mark.parametrize("command", [("fix", "--apply", "--select=containerd-metrics-off"), ("install-units",)])
+def test_the_next_run_takes_back_an_interrupted_fix_before_it_reads_the_node(kubeadm, command):
+    faulty = mismatch_drivers(kubeadm).read(CONFIG)
+    kubeadm.run("fix", "--apply")
+    kubeadm.path("/var/lib/nodelint/000001.applied").rename(kubeadm.path("/var/lib/nodelint/000001.pending"))
+    assert "fix 1 was interrupted" in kubeadm.run(*command).err
+    assert kubeadm.read(CONFIG) == faulty
+
+
+def test_the_journal_is_on_disk_first_and_each_file_before_and_after_its_rename(fresh, monkeypatch):
+    """No kill shows a missing sync: only a loss of power does."""
+    node, events = fresh(), []
+    sync, replace = os.fsync, os.replace
+
+    def watched_sync(descriptor):
+        events.append(os.fstat(descriptor).st_ino)
+        sync(descriptor)
+
+    def watched_replace(staged, place):
+        assert os.path.islink(staged) or os.stat(staged).st_ino in events, place
+        events.append(Path(place))
+        replace(staged, place)
+
+    monkeypatch.setattr(os, "fsync", watched_sync)
+    monkeypatch.setattr(os, "replace", watched_replace)
+    fix(node)
+    renames = [(one, following) for one, following in zip(events, [*events[1:], None]) if isinstance(one, Path)]
+    names = [place.name for place, _ in renames]
+    assert names == ["000001.pending", "config", "list.conflist", "10.conf", "unit", "000001.applied"]
+    assert [place for place, following in renames if following != place.parent.stat().st_ino] == []

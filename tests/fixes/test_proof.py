@@ -70,6 +70,21 @@ def test_a_vetoed_fix_does_not_hold_back_the_others(node):
     assert "# 1 two" in text
 
 
+def test_a_finding_that_a_fix_moves_to_another_line_is_not_new(node):
+    node.replace(CONFIG, "= true", "= false")
+    node.write(CONFIG, f"# three\n{node.read(CONFIG)}")
+    assert planned(node, ("# three\n", "")).startswith("version = 2")
+
+
+def test_a_fault_that_a_parse_error_was_hiding_is_no_veto(node):
+    network = "/etc/cni/net.d/10-flannel.conflist"
+    node.write(network, node.read(network).encode("utf-16"))
+    node.remove("/opt/cni/bin/portmap")
+    assert node.check().loud.rules == {"cni-config-encoding"}
+    node.run("fix", "--apply")
+    assert node.check().loud.rules == {"cni-plugin-missing"}
+
+
 def test_two_fixes_that_undo_each_other_settle(node):
     node.append(CONFIG, "# three\n")
     assert planned(node, ("one", ""), ("three", "one")).endswith("#  two\n# three\n")

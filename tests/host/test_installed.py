@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 
@@ -59,6 +60,19 @@ def test_a_program_under_the_root_is_never_run(lay, tmp_path):
     node.write("/usr/bin/kubelet", f"#!/bin/sh\ntouch {tmp_path}/ran; echo v1.31.4\n").chmod(0o755)
     assert detect(node, "kubelet") is None
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "live", "is_run"),
+    [(elf({}), True, True), (elf({}), False, False), (b"#!/bin/sh\n", True, False)],
+    ids=["on this host", "under a root", "a script"],
+)
+def test_only_a_binary_of_this_host_is_asked_for_its_version(lay, monkeypatch, content, live, is_run):
+    node, run = lay(), Mock(return_value=Mock(stdout=b"Kubernetes v1.31.4\n"))
+    node.write("/usr/bin/kubelet", content).chmod(0o755)
+    monkeypatch.setattr("subprocess.run", run)
+    release = installed.detect(Tree(Disk(str(node.root))), "kubelet", "", live=live)
+    assert (run.called, release is not None) == (is_run, is_run)
 
 
 def test_dpkg_counts_for_an_installed_package_whose_binary_is_the_one_that_runs(lay):

@@ -1,4 +1,5 @@
 import os
+import stat
 
 import pytest
 
@@ -60,6 +61,18 @@ def test_a_fifo_is_not_opened(root):
     assert tree.read("/etc/pipe") is None
     assert tree.unread == {"/etc/pipe": "not a regular file"}
     assert not tree.lacks("/etc/pipe")
+
+
+def test_a_device_is_not_opened(root, monkeypatch):
+    """Opening one can act on it, as it arms a watchdog."""
+    try:
+        os.mknod(root / "etc/null", stat.S_IFCHR, os.stat(os.devnull).st_rdev)
+    except PermissionError:
+        pytest.skip("this user may not make a device")
+    monkeypatch.setattr(Disk, "open", lambda disk, path: pytest.fail(f"{path} was opened"))
+    tree = tree_of(root)
+    assert (tree.read("/etc/null"), tree.open("/etc/null")) == (None, None)
+    assert tree.unread == {"/etc/null": "not a regular file"}
 
 
 def test_names_and_globs_are_in_byte_order_with_dot_files(root):

@@ -126,9 +126,31 @@ def test_a_unit_that_needs_a_reload(host):
     assert host.check().one("daemon-reload-needed")["subject"] == KUBELET
 
 
+def test_a_daemon_that_a_fix_would_leave_stale_is_no_veto(host):
+    host.start_on(ON, OFF)
+    host.append(CONFIG, "# edited since the start\n")
+    assert host.check().one("cgroup-driver-mismatch")["fix"]
+
+
 def test_any_root_turns_the_probes_off(host):
     lose_the_race(host)
-    assert STALE not in host.check(root=host.root).rules
+    assert STALE in host.check().rules
+    assert STALE not in host.check(root=host.root).rules | host.check(root="/").rules
+
+
+def test_an_image_with_no_root_is_this_hosts_files_without_the_probes(host):
+    host.start_on(ON, OFF)
+    assert "cgroup-driver-mismatch" in host.check("--image").rules
+    assert "cgroup-driver-mismatch" in host.check("--image", host.path(KUBELET_CONFIG)).rules
+    assert not host.model("--image").options.live
+
+
+def test_a_file_alone_draws_nothing_from_this_host(host, tmp_path):
+    host.start_on(ON, OFF)
+    given = tmp_path / "config.yaml"
+    given.write_text(host.read(KUBELET_CONFIG))
+    report = host.run("check", given, format="json").json
+    assert (report["node"]["containerd"], report["findings"]) == (None, [])
 
 
 def test_a_systemd_that_does_not_answer_is_skipped(host, monkeypatch):

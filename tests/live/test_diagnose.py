@@ -1,5 +1,6 @@
 import gzip
 import json
+import tracemalloc
 
 import pytest
 
@@ -166,6 +167,18 @@ def test_secrets_and_control_characters_do_not_pass():
     for form in ("text", "json"):
         out = nodelint("diagnose", line, "--no-node", f"--format={form}").out
         assert "proxy:3128" in out and "hunter2" not in out and "\x1b" not in out
+
+
+def test_a_log_is_streamed_and_has_no_limit():
+    filler = gzip.compress(b"." * 2**20 + b"\n") * 20
+    assert names(NO_PLUGIN)
+    tracemalloc.start()
+    try:
+        found = names(filler + gzip.compress(NO_PLUGIN.encode()))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert (found, peak < 10 * 2**20) == (names(NO_PLUGIN), True)
 
 
 def test_the_number_of_problems_is_bounded(monkeypatch):

@@ -36,6 +36,29 @@ def test_the_json_report_meets_its_schema_which_names_every_field(lay, name):
     assert all(one.keys() <= schema["definitions"]["finding"]["properties"].keys() for one in report["findings"])
 
 
+def test_the_json_report_keeps_every_field_of_schema_1(node):
+    """Fields may be added, here and there. None may go."""
+    node.write("/etc/hostname", "node1\n")
+    report = node.run("check", format="json").json
+    finding = report["findings"][0]
+    facts = {"name": "node1", "os": "linux", "distribution": "kubeadm", "containerd": "1.7.27", "kubelet": "1.31.4"}
+    assert (report["schema"], report["skipped"]) == (1, [])
+    assert report["node"].items() >= facts.items()
+    assert finding.items() >= {"rule": MISMATCH, "severity": "error", "path": CONFIG, "line": 10, "column": 19}.items()
+    assert finding["related"][0].items() >= {"path": KUBELET_CONFIG, "line": 12, "column": 15}.items()
+    assert finding["fix"].items() >= {"safety": "safe", "restart": ["containerd"], "lasting": True}.items()
+    assert all([finding["message"], finding["related"][0]["label"], finding["fix"]["title"]])
+    assert report["settings"]["containerd"]["sandbox_image"] == "registry.k8s.io/pause:3.10"
+    assert report["settings"]["kubelet"]["maxPods"] == 110
+
+
+def test_show_gives_a_settings_place_on_the_node_and_none_for_a_default(kubeadm):
+    shown = kubeadm.show("kubelet")
+    assert (shown["schema"], shown["starts"]) == (1, True)
+    assert shown["settings"]["cgroupDriver"].items() >= {"value": "systemd", "path": KUBELET_CONFIG, "line": 12}.items()
+    assert shown["settings"]["maxPods"].items() >= {"value": 110, "path": None, "line": None}.items()
+
+
 def test_sarif_has_both_places_and_a_fingerprint_that_outlives_a_moved_line(node):
     result = sarif_result(node.run("check", format="sarif"))
     assert result["level"] == "error"
@@ -74,7 +97,12 @@ def test_a_file_name_cannot_add_a_workflow_command(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("form", "sign"),
-    [("sarif", "skipped: the version of"), ("github", "nodelint skipped::"), ("npd", " skipped")],
+    [
+        ("sarif", "skipped: the version of"),
+        ("github", "nodelint skipped::"),
+        ("npd", " skipped"),
+        ("prometheus", "nodelint_skipped 2"),
+    ],
 )
 def test_no_format_gives_a_silent_all_clear(kubeadm, form, sign):
     kubeadm.forget_versions()

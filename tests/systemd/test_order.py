@@ -153,6 +153,11 @@ def test_show_boot_draws_the_missing_edge(lay):
     ]
 
 
+def test_a_backslash_in_a_units_name_is_escaped_for_dot(kubeadm):
+    add_service(kubeadm, r"write\x2dconfig", f"/bin/sh -c 'echo > {CONFIG}'")
+    assert r'"write\\x2dconfig.service" -> "containerd.service"' in kubeadm.run("show boot", format="dot").out
+
+
 def test_user_data_starts_a_daemon_that_waits_for_cloud_final(lay):
     image = lay("eks-al2023-image")
     drop_in(image, "containerd", "[Unit]\nAfter=cloud-final.service\n")
