@@ -135,9 +135,12 @@ def _read(name: str, disk: Disk | None) -> tuple[File, Entry]:
     if name == "-":
         file = File(inputs.STANDARD_INPUT, sys.stdin.buffer.read(limits.USER_DATA_SIZE.most + 1), "<stdin>")
         return file, file_entry(file)
-    real = _within(disk, name) or os.path.realpath(name)
+    inside = _within(disk, name)
+    real = inside or os.path.realpath(name)
+    if inside and os.path.lexists(inside) and not os.path.isfile(inside):
+        raise Unreadable(name, "not a regular file")
     try:
-        with open(real if os.path.lexists(real) else name, "rb") as stream:
+        with open(real if inside or os.path.lexists(real) else name, "rb") as stream:
             status = os.fstat(stream.fileno())
             data = stream.read(limits.USER_DATA_SIZE.most + 1)
             if len(data) > limits.USER_DATA_SIZE.most and kind_of(File("", data[:256])) == "registry":
@@ -153,7 +156,13 @@ def _read(name: str, disk: Disk | None) -> tuple[File, Entry]:
 
 def _within(disk: Disk | None, name: str) -> str | None:
     """The real path of a FILE below the root, with its links followed as on the node."""
-    absolute = os.path.abspath(name)
-    if disk is None or sys.platform == "win32" or not absolute.startswith(os.path.join(disk.root, "")):
+    # Under the machine's own root every link leads where it says, and a FILE may be a pipe of the shell.
+    if disk is None or sys.platform == "win32" or disk.root == "/":
         return None
-    return disk.real(Tree(disk).resolve(from_system(absolute[len(disk.root) :])))
+    parts = os.path.abspath(name).split("/")
+    for count in range(2, len(parts)):  # The way to the root may have links of its own.
+        folder = os.path.realpath("/".join(parts[:count]))
+        if f"{folder}/".startswith(f"{disk.root}/"):
+            path = "/".join([folder.removeprefix(disk.root), *parts[count:]])
+            return disk.real(Tree(disk).resolve(from_system(path)))
+    return None

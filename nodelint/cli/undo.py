@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 
 from nodelint.cli import target
+from nodelint.cli.main import CANNOT_RUN
 from nodelint.core.errors import NodelintError
 from nodelint.core.masking import mask
 from nodelint.fixes import apply
@@ -29,13 +30,14 @@ def run(arguments: argparse.Namespace) -> int:
     with apply.explained("read the journal"):
         states = journal.states()
         if arguments.list:
-            records = journal.records("applied", "undone", *UNFINISHED)
+            records = journal.records("applied", "undone", "abandoned", *UNFINISHED)
             lines = [line for record in reversed(records) for line in _describe(journal, record)]
             print("\n".join(lines) or "The journal is empty.")
             return 0
     # What was interrupted is the last fix, so taking it back is the whole job.
-    if report_recovery(apply.recover(journal)):
-        return 0
+    if recoveries := apply.recover(journal):
+        report_recovery(recoveries)
+        return CANNOT_RUN if any(one.left for one in recoveries) else 0
     applied = [number for number, state in states.items() if state == "applied"]
     if not applied:
         raise NodelintError(f"there is no fix to undo in {disk.real(journal.folder)}")
@@ -47,10 +49,11 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def report_recovery(records: list[Record]) -> bool:
-    for record in records:
-        print(f"nodelint: fix {record.number} was {_STATES[record.state]}, and is now taken back", file=sys.stderr)
-    return bool(records)
+def report_recovery(recoveries: list[apply.Recovery]) -> None:
+    for record, left, kept_in in recoveries:
+        but = f", but for {', '.join(left)}, which changed since; the old content stays in {kept_in}" if left else ""
+        line = f"nodelint: fix {record.number} was {_STATES[record.state]}, and is now taken back{but}"
+        print(printable(line), file=sys.stderr)
 
 
 def _describe(journal: Journal, record: Record) -> Iterator[str]:

@@ -10,26 +10,40 @@ from typing import Any
 MASK = "********"
 
 _NAME = (
-    r"(?:pas+w[ord]{1,4}|passphrase|secret|token|api[-_]?key|(?:secret|access|private|license)[-_]?key|key-data"
-    r"|activation[-_]?(?:code|id)|(?<![a-z_-])(?:auth|(?:proxy-)?authorization))"
+    r"(?:pas+w[ord]{1,4}|passphrase|secret|token|api[-_]?key|(?:secret|access|private|license|certificate)[-_]?key"
+    r"|key-data|secret_key_base|_pass|registry[-_]auth|activation[-_]?(?:code|id)|(?<![a-z_-])(?:auth|(?:proxy-)?authorization))"
 )
 _QUOTED = r"""\\?"((?:[^"\\\n]|\\[^"\n]|\\"(?![\s,}\]]))*)|'([^'\n]*)"""
 # Each is tried only on text that holds one of its cues, which spares most lines the search. The groups are secrets.
 _PATTERNS = (
     (("://",), r"://[^\s/:@]{0,200}:(?![0-9]{1,5}(?:[/,\s]|$))([^\s]{1,500})@|://([^\s/:@]{20,500})@"),
-    (("proxy",), r"proxy\w{0,9}=[\"']?[^\s/:@\"']{1,200}:(?!//)([^\s]{1,500})@"),
+    # A blank in a proxy's password, which is itself a fault that gets reported.
+    (("proxy",), r"proxy[=:\"' \t]{1,9}\w{1,9}://[^\s/:@]{1,200}:[^\s@]{0,200}[ \t]+([^\s@=:/]{1,200})@"),
+    (("proxy",), r"proxy[=:\"' \t]{1,9}\w{1,9}://[^\s/:@]{1,200}:([^\s@]{1,200})[ \t]+[^\s@=:/]{1,200}@"),
+    (("proxy",), r"proxy\w{0,9}[ \t]*[=:][ \t]*[\"']?[^\s/:@\"']{1,200}:(?!//)([^\s]{1,500})@"),
     (
         ("pas", "secret", "token", "key", "auth", "activation"),
         rf"{_NAME}\\?[\"']?[ \t]*[=:][ \t]*(?:\[[ \t]*)?(?:{_QUOTED}|((?:bearer |basic )?[^\s\"'{{|>][^\s\"']*))"
         rf"|(?<!\S)--?[\w-]{{0,40}}{_NAME}[ \t]+(?:{_QUOTED}|([^\s\"'-][^\s\"']*))",
+    ),
+    # A line that sets nothing else: all of its value, whatever quotes and blanks are in it.
+    (
+        ("pas", "secret", "token"),
+        r"^[ \t]*[\w-]{0,40}(?:password|secret|token)(?:[ \t]+=[ \t]*|:[ \t]+)(?![|>{\[\s])"
+        r"(?:\"\"\"|'''|[\"'])?([^\r\n]{0,2000}[^\s\"'])",
     ),
     # A value on the line below its name: in a list, a YAML block or a TOML string of several lines.
     (
         ("pas", "secret", "token", "key", "auth"),
         rf"{_NAME}[\"']?[ \t]*[=:][ \t]*(?:(?:[|>][-+]?|\[|\"\"\"|''')\r?\n[ \t]*|\r?\n[ \t]*- )[\"']?([^\r\n\"']+)",
     ),
+    (("pas", "token"), r"(?:password|token):[ \t]*\r?\n[ \t]+[\"']?([^\s\"'#:-][^\s\"':]*)[\"']?\r?$"),
+    (("login ",), r"\blogin[ \t]+\S{1,200}\s+password[ \t]+(\S+)"),
+    (("securestring",), r"convertto-securestring[ \t]+(?:-string[ \t]+)?[\"']([^\"'\n]+)"),
     (("bearer ", "basic "), r"\b(?:bearer|basic) ((?=[a-z]*[^a-z\s])[\w.~+/=-]{12,})"),
-    (("-u ", "--user"), r"(?<!\S)(?:-u|--user)[ =][\"']?[^\s:]{1,200}:([^\s\"']+)"),
+    (("login ",), r"\blogin (?:[^\r\n]{0,200} )?-p[ =][\"']?([^\s\"']+)"),
+    (("aws_",), r"\baws_(?:secret_access_key|session_token)[ \t]+[\"']?([^\s\"'=:][^\s\"']*)"),
+    (("-u ", "--user", "--creds"), r"(?<!\S)(?:-u|--user|--creds)[ =][\"']?[^\s:]{1,200}:([^\s\"']+)"),
     (("sig", "credential"), r"[?&](?:sig|signature|x-amz-signature|x-amz-credential)=([^\s&\"']+)"),
 )
 # Base64 may hold anything: a private key, or user data with a password in it. A certificate is public.

@@ -27,6 +27,12 @@ class _Write(NamedTuple):
         return _Write(self.writer, Step(self.step.path, self.step.after, self.step.before))
 
 
+class Recovery(NamedTuple):
+    record: Record  # in the state in which it was found
+    left: list[str]  # files that someone has changed since, and that are theirs now
+    kept_in: str  # the entry that still holds their old content
+
+
 def apply(tree: Tree, changes: Changes, fixed: Sequence[Finding], keep_journal: bool = True) -> Record | None:
     """Make `changes` to the tree that they were planned on. Gives the journal's record, if one stays."""
     laid = tree.laid(changes).overlay
@@ -50,7 +56,7 @@ def apply(tree: Tree, changes: Changes, fixed: Sequence[Finding], keep_journal: 
         return record if keep_journal else None
 
 
-def recover(journal: Journal) -> list[Record]:
+def recover(journal: Journal) -> list[Recovery]:
     """Take back what an interrupted `fix --apply` or `undo` left half done. Call it before the node is read."""
     with explained("read the journal"):
         if not any(state in UNFINISHED for state in journal.states().values()):
@@ -109,17 +115,22 @@ def _write_under_journal(
         raise
 
 
-def _roll_back_unfinished(journal: Journal) -> list[Record]:
-    records = journal.records(*UNFINISHED)
-    for record in reversed(records):
-        _take_back([_Write(journal.writer, step) for step in record.steps])
-        if record.state == "pending":
-            journal.drop(record)
-        else:
-            journal.move(record, "undone")
-    if records:
+def _roll_back_unfinished(journal: Journal) -> list[Recovery]:
+    recoveries = [_roll_back(journal, record) for record in reversed(journal.records(*UNFINISHED))]
+    if recoveries:
         journal.disk.forget()
-    return records
+    return recoveries
+
+
+def _roll_back(journal: Journal, record: Record) -> Recovery:
+    writes = [_Write(journal.writer, step) for step in record.steps]
+    left = [journal.tree.display(write.step.path) for write in writes if not _is_before_or_after(write)]
+    _take_back(writes)
+    if record.state == "pending" and not left:
+        journal.drop(record)
+        return Recovery(record, [], "")
+    kept = journal.move(record, "abandoned" if record.state == "pending" else "undone")
+    return Recovery(record, left, journal.tree.display(journal.path(kept.number, kept.state)))
 
 
 def _outside(tree: Tree, path: str, entry: Entry | None) -> list[_Write]:

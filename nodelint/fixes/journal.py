@@ -3,6 +3,7 @@
 A state changes by a rename, which needs no free space:
 
     pending -> applied -> undoing -> undone
+    pending -> abandoned, where a file changed between an interruption and its recovery
 """
 
 from __future__ import annotations
@@ -22,6 +23,7 @@ from nodelint.host.writer import Metadata, Stored
 
 FORMAT = 1
 UNFINISHED = ("pending", "undoing")
+_ENTRY = r"([0-9]{6})\.(pending|applied|undoing|undone|abandoned)"
 
 
 class Step(NamedTuple):
@@ -57,7 +59,7 @@ class Journal:
         """By number, oldest first. Read afresh, as another run may have been at work."""
         entry = self.disk.stat(self.folder)
         names = self.disk.list(self.folder) if entry and entry.kind == "folder" else []
-        matches = (re.fullmatch(r"([0-9]{6})\.(pending|applied|undoing|undone)", name) for name in sorted(names))
+        matches = (re.fullmatch(_ENTRY, name) for name in sorted(names))
         return {int(match[1]): match[2] for match in matches if match}
 
     def records(self, *states: str) -> list[Record]:
@@ -79,7 +81,7 @@ class Journal:
             yield
 
     def read(self, number: int, state: str) -> Record:
-        path = self._path(number, state)
+        path = self.path(number, state)
         try:
             stored = self.writer.inspect(path)
             fields = json.loads(stored.content if stored else b"")
@@ -101,7 +103,7 @@ class Journal:
             "restart": record.restart,
             "files": [{"path": s.path, "before": _fields(s.before), "after": _fields(s.after)} for s in record.steps],
         }
-        path = self._path(record.number, record.state)
+        path = self.path(record.number, record.state)
         try:
             self.writer.stage(path, Stored("file", json.dumps(fields, indent=1).encode() + b"\n", Metadata(0o600)))
             self.writer.commit(path)
@@ -109,11 +111,11 @@ class Journal:
             self.writer.discard(path)
 
     def move(self, record: Record, state: str) -> Record:
-        self.writer.rename(self._path(record.number, record.state), self._path(record.number, state))
+        self.writer.rename(self.path(record.number, record.state), self.path(record.number, state))
         return record._replace(state=state)
 
     def drop(self, record: Record) -> None:
-        self.writer.remove(self._path(record.number, record.state))
+        self.writer.remove(self.path(record.number, record.state))
 
     def remove_if_unused(self) -> None:
         """Leaves no trace in an image."""
@@ -122,7 +124,7 @@ class Journal:
             for folder in [self.folder, *reversed(self._made)]:
                 self.writer.remove_folder_if_empty(folder)
 
-    def _path(self, number: int, state: str) -> str:
+    def path(self, number: int, state: str) -> str:
         return f"{self.folder}/{number:06}.{state}"
 
     def _make_folder(self, folder: str, mode: int) -> None:

@@ -10,6 +10,7 @@ from nodelint.core.findings import locate
 from nodelint.models.node import Node
 from nodelint.models.systemd.edges import Edge
 from nodelint.models.systemd.overview import Order, Overview
+from nodelint.reports.report import skipped_on
 from nodelint.reports.terminal import counted, printable
 
 _MOST_VIA = 4
@@ -17,9 +18,12 @@ _MOST_VIA = 4
 
 def render(node: Node, format: str) -> str:
     overview = Overview(node.systemd)
+    # What was skipped is asked last, since the models read only what is asked of them.
     if format == "json":
-        return json.dumps(_document(node, overview), indent=2) + "\n"
-    lines = _dot(overview) if format == "dot" else _text(node, overview)
+        document = _document(node, overview)
+        return json.dumps({**document, "skipped": [one._asdict() for one in skipped_on(node)]}, indent=2) + "\n"
+    lines = list(_dot(overview) if format == "dot" else _text(node, overview))
+    lines += [f"{'// ' * (format == 'dot')}skipped: {subject}: {reason}" for subject, reason in skipped_on(node)]
     return "".join(f"{printable(line)}\n" for line in lines)
 
 

@@ -10,7 +10,7 @@ from nodelint.core.findings import locate
 from nodelint.core.masking import mask_value
 from nodelint.core.values import Setting, spell
 from nodelint.reports import json
-from nodelint.reports.report import Report
+from nodelint.reports.report import skipped_on
 from nodelint.reports.terminal import Paint, printable
 
 _VERDICTS = {True: "starts", False: "does not start; `nodelint check` says why", None: "may or may not start"}
@@ -21,7 +21,7 @@ def render_json(analysis: Analysis, program: str) -> str:
         name: {**_fields(name, setting), "overrode": [_fields(name, earlier) for earlier in setting.overrode]}
         for name, setting in analysis.settings(program).items()
     }
-    skipped = [one._asdict() for one in Report(analysis, []).skipped]
+    skipped = [one._asdict() for one in skipped_on(analysis.node)]
     verdict = {"version": analysis.version(program), "starts": analysis.starts(program)}
     return json.dump({**verdict, "settings": settings, "skipped": skipped})
 
@@ -33,7 +33,7 @@ def render_text(analysis: Analysis, program: str, paint: Paint) -> str:
     lines = [
         paint("bold", f"{name} {_VERDICTS[analysis.starts(program)]}"),
         *(line for name, setting in settings for line in _lines(name, setting, paint)),
-        *(printable(f"skipped: {subject}: {reason}") for subject, reason in Report(analysis, []).skipped),
+        *(printable(f"skipped: {subject}: {reason}") for subject, reason in skipped_on(analysis.node)),
     ]
     return "".join(f"{line}\n" for line in lines)
 

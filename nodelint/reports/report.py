@@ -14,6 +14,7 @@ from nodelint.core.masking import mask, mask_value, secrets_in
 from nodelint.core.releases import PROGRAMS
 from nodelint.core.source import Location
 from nodelint.host import system
+from nodelint.models.node import Node
 from nodelint.settings.site import Settings, SiteSelection
 
 _NEARBY = 4096
@@ -61,6 +62,10 @@ def _texts_round(finding: Finding) -> Iterator[str]:
         for span in layers_of(where):
             text = span.source.text
             yield text if len(text) <= MIB else text[max(0, span.start - _NEARBY) : span.start + _NEARBY]
+
+
+def skipped_on(node: Node) -> list[Skipped]:
+    return [Skipped(mask(subject), mask(reason)) for subject, reason in node.skipped]
 
 
 class ShownIgnored(NamedTuple):
@@ -113,7 +118,7 @@ class Report:
 
     @property
     def skipped(self) -> list[Skipped]:
-        return [Skipped(mask(subject), mask(reason)) for subject, reason in self.analysis.node.skipped]
+        return skipped_on(self.analysis.node)
 
     def count(self, severity: Severity) -> int:
         return sum(finding.severity == severity for finding in self.findings)

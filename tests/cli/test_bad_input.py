@@ -107,11 +107,24 @@ def test_what_else_may_not_be_read_is_skipped_and_fails_a_strict_run(kubeadm, mo
     assert kubeadm.run("check", "--strict").status == 1
 
 
-@pytest.mark.parametrize("command", ["fix", "show containerd", "show kubelet"])
+@pytest.mark.parametrize("command", ["fix", "show containerd", "show kubelet", "show boot"])
 @pytest.mark.parametrize("form", ["text", "json"])
 def test_other_commands_list_what_they_may_not_read(kubeadm, monkeypatch, command, form):
     deny(monkeypatch, "open", "/usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf")
     assert "permission denied" in kubeadm.run(command, format=form).out
+
+
+@pytest.mark.parametrize(
+    ("name", "path"),
+    [
+        ("kubeadm", "/etc/modules-load.d/k8s.conf"),
+        ("eks-al2023", "/etc/systemd/system/nodeadm-run.service"),
+        ("k3s", "/var/lib/rancher/k3s/agent/etc/containerd/config-v3.toml.tmpl"),
+    ],
+)
+def test_a_healthy_node_stays_quiet_when_a_file_may_not_be_read(lay, monkeypatch, name, path):
+    deny(monkeypatch, "open", path)
+    assert lay(name).check().loud == []
 
 
 def test_flags_that_may_not_be_read_silence_what_they_could_override(kubeadm, monkeypatch):

@@ -1,5 +1,7 @@
 """FILE arguments, alone and beside a root."""
 
+import os
+
 import pytest
 
 from nodelint.core.source import File
@@ -93,6 +95,27 @@ def test_a_file_inside_the_root_is_the_nodes_own_with_its_links_and_its_journal(
     kubeadm.link(CONFIG, outside)
     assert kubeadm.run("fix", "--apply", kubeadm.path(CONFIG), format="json").json["journal"] == 1
     assert (outside.read_text(), kubeadm.read(str(outside))) == (faulty, faulty.replace("= false", "= true"))
+
+
+def test_a_file_in_a_root_that_is_named_through_a_link_stays_in_that_root(kubeadm, tmp_path):
+    outside, faulty = tmp_path / "config.toml", mismatch_drivers(kubeadm).read(CONFIG)
+    outside.write_text(faulty)
+    kubeadm.write(str(outside), faulty)
+    kubeadm.link(CONFIG, outside)
+    (tmp_path / "mnt").symlink_to(kubeadm.root)
+    kubeadm.run("fix", "--apply", f"{tmp_path}/mnt{CONFIG}", root=tmp_path / "mnt")
+    assert (outside.read_text(), kubeadm.read(str(outside))) == (faulty, faulty.replace("= false", "= true"))
+
+
+def test_a_file_that_dangles_in_the_root_is_not_looked_for_outside(kubeadm, tmp_path):
+    (tmp_path / "config.toml").write_text(kubeadm.read(CONFIG))
+    kubeadm.link(CONFIG, tmp_path / "config.toml")
+    assert "no such file" in kubeadm.run("check", kubeadm.path(CONFIG)).err
+
+
+def test_a_file_in_the_root_that_is_a_fifo_is_refused(kubeadm):
+    os.mkfifo(kubeadm.path("/etc/pipe"))
+    assert "not a regular file" in kubeadm.run("check", kubeadm.path("/etc/pipe")).err
 
 
 def test_files_may_stand_on_both_sides_of_an_option(lay):

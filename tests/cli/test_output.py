@@ -121,6 +121,12 @@ def test_a_secret_beside_a_change_is_masked_in_the_diff(mismatched):
     assert '\n password = "********"\n' in mismatched.run("fix").out
 
 
+def test_a_proxys_password_with_a_blank_appears_in_no_output(kubeadm):
+    proxy = f"[Service]\nEnvironment=HTTP_PROXY=http://bob:two {SECRET}@proxy:3128\n"
+    kubeadm.write("/etc/systemd/system/containerd.service.d/proxy.conf", proxy)
+    assert [words for words, text in everything_printed(kubeadm).items() if SECRET in text] == []
+
+
 def test_secrets_of_user_data_appear_in_no_output(lay):
     node = lay("systemd/user-data-runs-nodeadm-init")
     node.replace("/user-data", "/usr/bin/nodeadm init", f"API_TOKEN={SECRET} /usr/bin/nodeadm init")

@@ -157,3 +157,21 @@ def test_the_journal_is_on_disk_first_and_each_file_before_and_after_its_rename(
     names = [place.name for place, _ in renames]
     assert names == ["000001.pending", "config", "list.conflist", "10.conf", "unit", "000001.applied"]
     assert [place for place, following in renames if following != place.parent.stat().st_ino] == []
+
+
+def test_a_file_that_changed_since_an_interruption_is_named_and_its_old_content_kept(fresh, states):
+    node = fresh()
+    fix(node)
+    entry = node.path("/var/lib/nodelint/000001.applied").rename(node.path("/var/lib/nodelint/000001.pending"))
+    recorded = entry.read_bytes()
+    node.append("/etc/config", "theirs\n")
+    theirs = node.snapshot()["etc/config"]
+
+    run = node.run("undo")
+
+    assert run.status == 2
+    assert "but for /etc/config, which changed since" in run.err
+    assert node.snapshot() == {**states[0], "etc/config": theirs}
+    assert node.path(run.err.split()[-1]).read_bytes() == recorded
+    assert "abandoned" in node.run("undo", "--list").out
+    assert "no fix to undo" in node.run("undo").err

@@ -150,3 +150,19 @@ def test_an_image_is_judged_by_the_config_that_joining_will_write(lay):
 def test_a_line_of_a_module_list_is_one_name(kubeadm, line):
     kubeadm.write("/etc/modules-load.d/k8s.conf", f"{line}\n")
     assert kubeadm.check().loud.rules == {"br-netfilter-not-loaded"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    ("folder", "line"), [("modules-load.d", "br_netfilter"), ("sysctl.d", "net.ipv4.ip_forward = 1")]
+)
+def test_a_needed_line_that_its_encoding_hides(kubeadm, folder, line, encoding):
+    kubeadm.write(f"/etc/{folder}/own.conf", f"{line}\n".encode(encoding))
+    assert kubeadm.check().loud.rules == {"kernel-config-encoding"}
+    kubeadm.assert_fixes("kernel-config-encoding", safe=False)
+
+
+@pytest.mark.parametrize("text", ["# for pods\nnet.ipv4.ip_forward = 1\n", "vm.swappiness = 1\n"])
+def test_a_byte_order_mark_that_hides_nothing_of_the_nodes(kubeadm, text):
+    kubeadm.write("/etc/sysctl.d/own.conf", text.encode("utf-8-sig"))
+    assert not kubeadm.check().loud

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from nodelint.checks.rule import rule
 from nodelint.core.data import table
-from nodelint.core.edits import WriteFile
+from nodelint.core.edits import WriteFile, as_plain_utf8
 from nodelint.core.findings import Finding, Fix, Severity, Where
 from nodelint.core.layers import Predicted
 from nodelint.core.values import UNKNOWN, Setting
 from nodelint.models.host import kernel, swap
 from nodelint.models.node import Node
 
+_FOR_PODS = ("br_netfilter", "net.ipv4.ip_forward", "net.bridge.bridge-nf-call-iptables")
 _APPLY_NOW = "Run `sysctl --system` too, or reboot."
 
 
@@ -202,6 +203,30 @@ def forwarding_disabled(node: Node) -> Iterator[Finding]:
                 fix=Fix(f"set {name} = 1", node.host.sysctls.set_all({name: "1"}, "forwarding"), note=_APPLY_NOW),
                 severity=Severity.INFO if is_unset else Severity.WARNING,
             )
+
+
+@rule("kernel-config-encoding", Severity.WARNING, os="linux")
+def kernel_config_encoding(node: Node) -> Iterator[Finding]:
+    """A module or a sysctl that the node needs stands in a file whose encoding systemd does not read.
+
+    In modules-load.d and sysctl.d a byte order mark becomes a part of the first line's name, and of UTF-16 no line
+    counts.
+
+    Fix safety: unsafe, since the lost lines start to count.
+
+    Source: https://www.freedesktop.org/software/systemd/man/252/sysctl.d.html
+    """
+    needed = [*_FOR_PODS] if _is_left_to_the_owner(node) else []
+    if node.kubelet.present and node.kubelet.setting("protectKernelDefaults").value is True:
+        needed += table("kernel")["protected_sysctls"]
+    for name, file, span in kernel.lost_to_encoding(node.tree, needed) if needed else ():
+        cause = "is UTF-16" if file.is_utf16 else "starts with a byte order mark"
+        yield Finding(
+            f"{name} in {file.name} is ignored at boot, since the file {cause}",
+            subject=file.path,
+            at=span,
+            fix=Fix("save it as UTF-8 without a byte order mark", [as_plain_utf8(file)], note="Reboot too."),
+        )
 
 
 @rule("selinux-without-container-policy", Severity.INFO, os="linux")

@@ -103,6 +103,7 @@ class Template:
         """Templates in the folder that this release passes over."""
         names = (name for name in self.node.tree.names(self.folder) if re.search(r"\.(tmpl|tpl|templ|template)$", name))
         paths = [f"{self.folder}/{name}" for name in names]
+        paths = [path for path in paths if self.node.tree.resolve(path) not in self.node.tree.unread]
         return [path for path in paths if not self.file or self.node.tree.resolve(path) != self.file.path]
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import islice
 
 from nodelint.core.edits import Edit, Splice, WriteFile
 from nodelint.core.source import File, Span
@@ -91,6 +92,8 @@ def loads_module(tree: Tree, options: list[str], name: str) -> bool:
     # systemd takes a whole line for one name. Only the initramfs knows parameters.
     lists = [*config_paths(tree, "modules-load.d"), "/etc/modules"]
     listed = [line.strip() for path in lists for line in tree.text(path).splitlines()]
+    if any(tree.resolve(path) in tree.unread for path in lists):
+        return True  # It may well be listed there.
     listed += [word for line in tree.text("/etc/initramfs-tools/modules").splitlines() for word in line.split()[:1]]
     given = (option.partition("=") for option in options)
     listed += [
@@ -99,6 +102,15 @@ def loads_module(tree: Tree, options: list[str], name: str) -> bool:
     if name in (word.replace("-", "_") for word in listed):
         return next(module_bans(tree, name), None) is None
     return any(f"/{name}.ko" in tree.text(path) for path in tree.glob("/lib/modules/*/modules.builtin"))
+
+
+def lost_to_encoding(tree: Tree, names: Collection[str]) -> Iterator[tuple[str, File, Span]]:
+    """In each file, the first of these modules and sysctls that its byte order mark keeps systemd from reading."""
+    paths = [*config_paths(tree, "modules-load.d"), *config_paths(tree, "sysctl.d"), _SYSCTL_CONF]
+    for file in (file for file in dict.fromkeys(map(tree.read, paths)) if file and file.mark):
+        lost = file.text if file.is_utf16 else file.text.partition("\n")[0]
+        named = (word for word in re.finditer(r"(?m)^[ \t]*-?([^\s=]+)", lost) if word[1] in names)
+        yield from ((word[1], file, file.span(*word.span(1))) for word in islice(named, 1))
 
 
 def module_bans(tree: Tree, name: str) -> Iterator[Span]:

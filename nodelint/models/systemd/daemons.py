@@ -157,7 +157,8 @@ class Daemons:
         if systemd.has_job(daemon) or other in systemd.graph.transaction(daemon).jobs:
             return [None]
         starts = (start for start in self.starts(daemon) if start.certain and start.unit != other)
-        return [start for start in starts if not systemd.is_ordered(other, start.unit)]
+        known = (start for start in starts if systemd.unit(start.unit).state != "unknown")
+        return [start for start in known if not systemd.is_ordered(other, start.unit)]
 
     def _starts_in_user_data(self, daemon: str) -> Iterator[Start]:
         """The scripts of a first boot run in cloud-final, which waits for them."""
