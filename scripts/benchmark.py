@@ -1,4 +1,4 @@
-"""Measures `check` against a bare Python start and the tools that it stands in for, and on growing roots.
+"""Measures `check` against a bare Python start and the tools that it stands in for, on growing roots, and `compare`.
 
 Every figure is the CPU time (user and system) of a fresh process: the median of interleaved runs, on Python 3.9.
 """
@@ -18,11 +18,13 @@ from pathlib import Path
 from scripts import build_dist
 from tests.real import programs
 from tests.support import cases
+from tests.support.faulty import mismatch_drivers
 from tests.support.nodes import LaidNode
 from tests.support.oversized import OVERSIZED
 
 Command = Sequence[object]
 UNITS = ("containerd.service", "kubelet.service")
+REPORTS = 5_000
 SCALES = ((500, 0), (500, 5_000), (5_000, 50_000))
 
 
@@ -38,6 +40,7 @@ def main() -> None:
         lint = install(oldest, folder / "lint", "systemdlint") / "systemdlint"
         compare(folder / "kubeadm", tools, zipapp, lint, runs)
         scale(folder, tools, max(3, runs // 5))
+        fleet(folder, tools)
         refuse(folder, tools)
 
 
@@ -80,6 +83,22 @@ def scale(folder: Path, tools: Path, runs: int) -> None:
     print("\n| Root | CPU ms | Peak MB |\n| --- | --- | --- |")
     for name, (seconds, megabytes) in measure(commands, runs).items():
         print(f"| {name} | {seconds * 1000:.0f} | {megabytes:.0f} |")
+
+
+def fleet(folder: Path, tools: Path) -> None:
+    """Of the nodes, one in a hundred has a fault, and each has a name and a providerID of its own."""
+    node, reports = LaidNode(folder / "fleet", cases.layers("nodes/kubeadm")), folder / "reports"
+    healthy, faulty = node.run("check", format="json").json, mismatch_drivers(node).run("check", format="json").json
+    reports.mkdir()
+    for number in range(REPORTS):
+        report = healthy if number % 100 else faulty
+        report["node"]["name"] = report["settings"]["kubelet"]["providerID"] = f"node-{number}"
+        (reports / f"{number}.json").write_text(json.dumps(report, indent=2))
+    command = [tools / "nodelint", "compare", reports]
+    programs.run(*command)
+    ((seconds, megabytes),) = measure({"compare": command}, 3).values()
+    print("\n| Fleet | CPU ms | Peak MB |\n| --- | --- | --- |")
+    print(f"| compare, {REPORTS:,} reports | {seconds * 1000:.0f} | {megabytes:.0f} |")
 
 
 def refuse(folder: Path, tools: Path) -> None:

@@ -79,8 +79,7 @@ def _furnish(root):
 
 
 def _container_images(busybox):
-    # With these links, a container that mounts the guest's /usr can run its Python.
-    layer = _tar({"sh": busybox}, links={name: f"usr/{name}" for name in ("bin", "lib", "lib64")})
+    layer = _tar({"sh": busybox})
     config = {
         "architecture": "amd64",
         "os": "linux",
@@ -93,17 +92,13 @@ def _container_images(busybox):
     )
 
 
-def _tar(files, links=None):
+def _tar(files):
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
         for name, content in files.items():
             entry = tarfile.TarInfo(name)
             entry.size, entry.mode = len(content), 0o755
             archive.addfile(entry, io.BytesIO(content))
-        for name, target in (links or {}).items():
-            entry = tarfile.TarInfo(name)
-            entry.type, entry.linkname = tarfile.SYMTYPE, target
-            archive.addfile(entry)
     return buffer.getvalue()
 
 

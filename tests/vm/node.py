@@ -28,11 +28,11 @@ class Node(Guest):
     def give_runc_the_wrong_driver(self):
         self.run(f"sed -i 's/SystemdCgroup = true/SystemdCgroup = false/' {CONFIG}; systemctl restart containerd")
 
-    def add_pod(self, name, spec=None):
+    def add_pod(self, name, spec=None, image="localhost/workload:guest"):
         spec = {"containers": [{"name": "main"}], "terminationGracePeriodSeconds": 2, **(spec or {})}
         spec["dnsPolicy"] = "Default"
         for container in spec["containers"]:
-            container.update(image="localhost/workload:guest", imagePullPolicy="Never")
+            container.update(image=image, imagePullPolicy="Never")
         pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}
         self.write(f"/etc/kubernetes/manifests/{name}.json", json.dumps(pod))
 

@@ -6,8 +6,9 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from tests.support.faulty import CONFIG, MISMATCH
-from tests.vm import faults
+from tests.vm import container, faults
 from tests.vm.guest import DEADLINE, wait_until
+from tests.vm.node import NODELINT
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 METRICS = "/var/lib/node_exporter/textfile_collector/nodelint.prom"
@@ -137,16 +138,22 @@ def test_failed_restart_is_rolled_back(node):
     node.run("systemctl is-active containerd; ctr version")
 
 
-def test_the_daemonsets_pod(node):
-    """As a static pod. The guest's /usr, with its Python and nodelint, stands in for the Containerfile's image."""
+def test_a_boot_unit_that_hangs_only_delays_the_daemons(node):
+    assert node.nodelint("install-units --only fix").status == 0
+    node.write(NODELINT, "#!/bin/sh\ntrap '' TERM\nexec sleep infinity\n", mode="755")
+    node.reboot()
+
+    node.wait_for("systemctl is-active containerd && systemctl is-active kubelet")
+    assert node.unit_property("nodelint-fix", "Result") == "timeout"
+
+
+def test_the_daemonsets_pod(node, tmp_path):
+    """As a static pod."""
+    node.run("ctr -n k8s.io images import -", stdin=container.build(tmp_path).read_bytes())
     *_, daemon_set = YAML(typ="safe").load_all(DEPLOY / "kubernetes/daemonset.yaml")
-    spec = daemon_set["spec"]["template"]["spec"]
-    spec["volumes"].append({"name": "usr", "hostPath": {"path": "/usr"}})
-    for container in spec["containers"]:
-        container["volumeMounts"].append({"name": "usr", "mountPath": "/usr", "readOnly": True})
     node.run(f"chmod 600 {CONFIG}; sed -i 's/SystemdCgroup = true/SystemdCgroup = false/' {CONFIG}")
 
-    node.add_pod("nodelint", spec)
+    node.add_pod("nodelint", daemon_set["spec"]["template"]["spec"], container.NAME)
 
     scrape = f"busybox wget -q -T 30 -O - http://{FIRST_POD_ADDRESS}:8080/metrics.txt"
     metrics = wait_until(lambda: node.attempt(scrape).stdout, "the pod's metrics")
