@@ -14,16 +14,28 @@ from tests.support.nodes import nodelint
 
 PROJECT = Path(__file__).parents[1]
 PAGES = {path: path.read_text(encoding="utf-8") for path in [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]}
+BLOCKS = [block for text in PAGES.values() for block in re.findall(r"(?s)```(\w+)\n(.*?)```", text)]
+IN_PROSE = [
+    " ".join(code.split())
+    for text in PAGES.values()
+    for code in re.findall(r"`([^`]+)`", re.sub(r"(?s)```.*?```", "", text))
+]
+LINES = [*(line for language, block in BLOCKS if language == "sh" for line in block.splitlines()), *IN_PROSE]
 COMMANDS = sorted(
     {
         command[1].strip()
-        for text in PAGES.values()
-        for block in re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
-        for command in re.finditer(r"(?m)(?:^|sudo |\| |-- |/bin/)nodelint ([a-z][^#>\n]*)", block)
+        for line in LINES
+        for command in re.finditer(r"(?:^|sudo |\| |-- |/bin/)nodelint ([a-z][^#>]*)", line)
     }
 )
+PLACEHOLDERS = {"DIR": "node", "FILE": "user-data", "FORMAT": "sarif", "RULE": "config-write-race"}
 USER_DATA = cases.layers("systemd/ok-nodeconfig-split-over-parts")[-1]["files"]["/user-data"]
 POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: web}\nspec: {containers: [{name: web, image: web}]}\n"
+SERVICES = rb"""Windows Registry Editor Version 5.00
+
+[HKEY_LOCAL_MACHINE\SYSTEM\CurrentControlSet\Services\kubelet]
+"ImagePath"="kubelet.exe --windows-service"
+"""
 LOG = b"Pod sandbox changed, it will be killed and re-created.\n"
 
 
@@ -34,7 +46,7 @@ def workplace(tmp_path, monkeypatch):
     shutil.copytree(PROJECT / "examples/founding-incident", "node", symlinks=True)
     files = dict.fromkeys(["user-data", "user-data.txt", "pools/a/user-data"], USER_DATA.encode())
     files |= dict.fromkeys(["deploy/web.yaml", "runtimeclasses.yaml"], POD.encode())
-    files |= {"kubelet.log.gz": gzip.compress(LOG)}
+    files |= {"kubelet.log.gz": gzip.compress(LOG), "services.reg": SERVICES}
     files |= {"reports/a.json": nodelint("check", "--root=node", "--format=json").out.encode()}
     for name, content in files.items():
         cases.clear(tmp_path, name).write_bytes(content)
@@ -42,7 +54,8 @@ def workplace(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_command_of_the_manual_runs(workplace, command):
-    words = [name for word in shlex.split(command) for name in sorted(glob.glob(word)) or [word]]
+    words = [PLACEHOLDERS.get(word, word) for word in shlex.split(re.sub(r"[\[\]]", "", command))]
+    words = [name for word in words for name in sorted(glob.glob(word)) or [word]]
     # Never on this machine: the example stands in for it, and tests/vm has the restarts.
     words = [word for word in words if word not in ("--restart", "--restart-no-block")]
     words += ["--root=node"] * (words[0] not in ("compare", "generate", "rules", "explain"))
@@ -50,10 +63,33 @@ def test_a_command_of_the_manual_runs(workplace, command):
         words.insert(1, "-")
     if words[0] == "install-units":
         cases.add_program(Path("node"), "/usr/local/bin/nodelint")
+    if words[0] == "watch":
+        cases.clear(Path("node"), "/sys/fs/cgroup/kubepods.slice/cgroup.controllers").touch()
+        cases.clear(Path("node"), "/sys/fs/cgroup/cgroup.controllers").touch()
+        words.append("--duration=0.01")
     if words[0] == "undo":
         nodelint("fix", "--apply", "--root=node")
     run = nodelint(*words, stdin=LOG if words[0] == "diagnose" else POD.encode())
     assert run.status in (0, 1), run.err
+
+
+def test_the_other_commands_name_targets_and_files_that_exist():
+    """These take minutes or need a cluster. tests/real, tests/vm and CI run them."""
+    commands = "\n".join(line for line in LINES if re.search(r"\b(?:make|python|pytest|packer|podman|kubectl) ", line))
+    targets = set(re.findall(r"(?m)^make ([a-z-]+)", commands))
+    paths = re.findall(r"\b(?:deploy|tests|scripts)/[\w./-]+", commands)
+    paths += [f"{module.replace('.', '/')}.py" for module in re.findall(r"python -m (\S+)", commands)]
+    assert targets and paths
+    assert targets <= set(re.findall(r"(?m)^([a-z-]+):", (PROJECT / "Makefile").read_text()))
+    assert [path for path in paths if not (PROJECT / path).exists()] == []
+
+
+def test_the_example_settings_load(workplace):
+    settings, _, policy = re.findall(r"(?s)```toml\n(.*?)```", PAGES[PROJECT / "docs/settings.md"])
+    Path(".nodelint.toml").write_text(settings)
+    Path("site-policies.toml").write_text(policy)
+    findings = nodelint("check", "--root=node", "--format=json").json["findings"]
+    assert {one["rule"]: one["severity"] for one in findings}["config-write-race"] == "error"
 
 
 def test_the_readme_shows_real_output(workplace):
