@@ -170,6 +170,12 @@ class File(Source):
         return self.encoding != "utf-8"
 
     @property
+    def past_mark(self) -> Span:
+        """The lines that still make sense to a program which reads line by line, and knows no byte order mark."""
+        first_line = self.text.find("\n") + 1 or len(self.text)
+        return self.span(len(self.text) if self.is_utf16 else first_line if self.mark else 0)
+
+    @property
     def _errors(self) -> str:
         return "surrogatepass" if self.is_utf16 else "surrogateescape"
 

@@ -22,7 +22,7 @@ class FstabEntry(NamedTuple):
 
 def parse(file: File) -> list[FstabEntry]:
     entries = []
-    for line in re.finditer(r"(?m)^[ \t]*([^\s#][^\r\n]*)", file.text):
+    for line in re.compile(r"(?m)^[ \t]*([^\s#][^\r\n]*)").finditer(file.text, file.past_mark.start):
         fields = [_unescaped(one) if "\\" in one else one for one in line[1].split()[:4]]
         if len(fields) >= 2:
             what, where, kind, options = fields + ["auto", "defaults"][len(fields) - 2 :]

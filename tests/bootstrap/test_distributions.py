@@ -94,6 +94,13 @@ def test_a_template_that_is_not_toml(lay):
     assert node.check().loud.rules == {"containerd-template-broken"}
 
 
+@pytest.mark.parametrize(("encoding", "cause"), [("utf-8-sig", "byte order mark"), ("utf-16", "UTF-16")])
+def test_a_template_in_an_encoding_of_windows(lay, encoding, cause):
+    node = lay("k3s")
+    node.write(TEMPLATE, node.read(TEMPLATE).encode(encoding))
+    assert cause in node.check().loud.one("containerd-template-broken")["message"]
+
+
 def test_a_template_pins_the_current_release(lay):
     node = lay("k3s")
     node.write(TEMPLATE, node.read(f"{K3S}/config.toml").replace("data/cni", "data/0a1b2c/bin"))

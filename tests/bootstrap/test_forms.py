@@ -224,3 +224,21 @@ def test_flags_of_bootstrap_sh_are_checked(launch):
     assert [(one["rule"], one["line"]) for one in node.check().loud] == [("kubelet-unknown-flag", 2)]
     node.assert_fixes("kubelet-unknown-flag")
     assert node.read("/user-data") == text.replace(" --container-runtime=remote", "")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "rules"),
+    [
+        ("#cloud-config\nruncmd: [kubeadm join]\n", "utf-8", []),
+        ("#cloud-config\nruncmd: [kubeadm join]\n", "utf-8-sig", ["user-data-not-run"]),
+        ("#!/bin/sh\nkubeadm join\n", "utf-16", ["user-data-not-run"]),
+        (multipart(script("echo ready"), node_config()), "utf-8-sig", ["user-data-not-run"]),
+        (multipart(script("echo ready"), node_config()), "utf-16", ["user-data-mime"]),
+        (node_config(), "utf-8-sig", []),
+        (b64("#!/bin/sh\nkubeadm join\n"), "utf-8-sig", []),
+    ],
+    ids=["plain", "cloud-config", "script", "multipart", "multipart in UTF-16", "NodeConfig", "base64"],
+)
+def test_user_data_as_windows_saves_it(text, encoding, rules):
+    findings = nodelint("check", "--format=json", "-", stdin=text.encode(encoding)).json["findings"]
+    assert [one["rule"] for one in findings if one["severity"] != "info"] == rules

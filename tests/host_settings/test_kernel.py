@@ -166,3 +166,9 @@ def test_a_needed_line_that_its_encoding_hides(kubeadm, folder, line, encoding):
 def test_a_byte_order_mark_that_hides_nothing_of_the_nodes(kubeadm, text):
     kubeadm.write("/etc/sysctl.d/own.conf", text.encode("utf-8-sig"))
     assert not kubeadm.check().loud
+
+
+@pytest.mark.parametrize(("encoding", "is_read"), [("utf-8-sig", True), ("utf-16", False)])
+def test_swap_in_an_fstab_that_windows_saved(kubeadm, encoding, is_read):
+    kubeadm.write("/etc/fstab", f"# file systems\n{SWAP_LINE}".encode(encoding))
+    assert ("swap-enabled" in kubeadm.check().rules) == is_read

@@ -85,15 +85,19 @@ def _whereabouts(part: Part) -> str:
 def user_data_not_run(node: Node) -> Iterator[Finding]:
     """cloud-init will not run a script or apply a cloud-config of the user data.
 
-    It takes the user data for MIME only if `MIME-Version:` stands in its first 4096 bytes, and drops a cloud-config
-    that is not YAML. A script should start with `#!`; that one is info, as some vendors' builds run it anyway.
+    It recognises nothing behind a byte order mark, takes the user data for MIME only if `MIME-Version:` stands in its
+    first 4096 bytes, and drops a cloud-config that is not YAML. A script should start with `#!`; that one is info, as
+    some vendors' builds run it anyway.
 
     Source: https://github.com/canonical/cloud-init/blob/26.2/cloudinit/user_data.py
     """
     for data in node.bootstrap.user_data:
         if not data.has_parts_for_cloud_init:
             continue
-        if data.lacks_mime_version:
+        if data.wrong_encoding and not data.fault:
+            message = f"the user data {data.wrong_encoding}, so cloud-init does not recognise it and runs none of it"
+            yield Finding(message, "encoding", first_line(data.text), hint="save it as UTF-8 without a byte order mark")
+        elif data.lacks_mime_version:
             message = "the user data has no MIME-Version header, so cloud-init runs none of its scripts"
             yield Finding(message, "MIME-Version", first_line(data.text), hint="add `MIME-Version: 1.0` as first line")
         for error in data.cloud_init.broken:

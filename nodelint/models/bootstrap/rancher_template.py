@@ -12,7 +12,8 @@ from nodelint.core.items import ParseError
 from nodelint.core.source import File, Source, Span
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.formats import placeholders, toml
-from nodelint.formats.toml_syntax import Header, Path
+from nodelint.formats.toml_syntax import Header, Oddity, Path
+from nodelint.models.containerd.facts import facts_of
 
 if TYPE_CHECKING:
     from nodelint.models.node import Node
@@ -54,6 +55,10 @@ class Template:
 
     @cached_property
     def syntax_error(self) -> ParseError | None:
+        if self.file and self.file.mark:
+            oddity = Oddity("utf-16" if self.file.is_utf16 else "byte-order-mark", self.file.span(0, 1))
+            if oddity.kind not in facts_of(self.node.release("containerd"), "linux").tolerated_toml:
+                return ParseError(toml.describe(oddity), oddity.span)
         if self.file is None or self.is_partial:
             return None
         if isinstance(self._reading, ParseError):

@@ -78,6 +78,7 @@ class UserData:
         self.parts: list[Part] = []
         self.fault: mime.Fault | None = None  # the first thing that Go refuses in the wrapping
         self.is_multipart = False
+        self.wrong_encoding = ""  # what keeps cloud-init from recognising it: it "is UTF-16", say
         self.left_over: Span | None = None  # a part after the closing boundary
         self.family = ""  # the distribution that Karpenter launches it on
         self.karpenter_spec: Item | None = None  # the NodeConfig that Karpenter adds
@@ -120,7 +121,7 @@ class UserData:
     @property
     def is_lost_on_cloud_init(self) -> bool:
         """Of a broken multipart: whether Python's email package finds no part in it either."""
-        return not self.parts or bool(re.match(r"\s|#", self.text.text))
+        return not self.parts or bool(self.wrong_encoding or re.match(r"\s|#", self.text.text))
 
     @property
     def lacks_mime_version(self) -> bool:
@@ -161,7 +162,7 @@ class UserData:
             )
         return text
 
-    def split(self, source: Source) -> None:
+    def split(self, source: Source, is_whole_file: bool = False) -> None:
         """Takes the user data itself, once it is out of any JSON or YAML around it."""
         try:
             unwrapped = wrapping.unwrap(source)
@@ -169,6 +170,8 @@ class UserData:
             self.fault = mime.Fault(str(error), error.span)
             return
         self.text = source if unwrapped is source else self.rendered(unwrapped)
+        if is_whole_file and unwrapped is source and self.file.mark:
+            self.wrong_encoding = "is UTF-16" if self.file.is_utf16 else "starts with a byte order mark"
         multipart = mime.read(self.text)
         if multipart is None:
             kind = _kind_by_start(self.text) or self._kind_without_start()
@@ -176,11 +179,9 @@ class UserData:
             return
         self.is_multipart, self.fault, self.left_over = True, multipart.fault, multipart.left_over
         self.parts = list(self._parts_of(multipart, 0))
-        # The mark spoils only the name of the first header.
-        if self.file.mark and self.text.text.lower().startswith("content-type") and self.text is self.file:
-            self.fault = mime.Fault(
-                "it starts with a byte order mark, so it is not read as MIME", first_line(self.text)
-            )
+        # For Go, the mark of UTF-8 spoils only the name of the first header.
+        if self.wrong_encoding and (self.file.is_utf16 or self.text.text.lower().startswith("content-type")):
+            self.fault = mime.Fault(f"it {self.wrong_encoding}, so it is not read as MIME", first_line(self.text))
 
     def _kind_without_start(self) -> str:
         """A FILE may be a snippet, which gets its first line where it is used."""
@@ -228,7 +229,7 @@ def read(file: File, kind: str = "user-data", is_copy: bool = False) -> UserData
     elif _is_launch_template(text):
         _read_launch_template(data, text)
     else:
-        data.split(text)
+        data.split(text, is_whole_file=True)
     return data
 
 
@@ -237,7 +238,7 @@ def read_drop_in(file: File) -> UserData:
     """A file that nodeadm is pointed to: a multipart, or else a NodeConfig whatever it holds."""
     data = UserData(file, is_copy=False)
     if mime.read(file):
-        data.split(file)
+        data.split(file, is_whole_file=True)
     else:
         data.parts = [Part("node-config", file)]
     return data

@@ -108,7 +108,7 @@ def lost_to_encoding(tree: Tree, names: Collection[str]) -> Iterator[tuple[str, 
     """In each file, the first of these modules and sysctls that its byte order mark keeps systemd from reading."""
     paths = [*config_paths(tree, "modules-load.d"), *config_paths(tree, "sysctl.d"), _SYSCTL_CONF]
     for file in (file for file in dict.fromkeys(map(tree.read, paths)) if file and file.mark):
-        lost = file.text if file.is_utf16 else file.text.partition("\n")[0]
+        lost = file.text[: file.past_mark.start]
         named = (word for word in re.finditer(r"(?m)^[ \t]*-?([^\s=]+)", lost) if word[1] in names)
         yield from ((word[1], file, file.span(*word.span(1))) for word in islice(named, 1))
 

@@ -25,7 +25,8 @@ def of_kubelet(node: Node) -> Setting:
 def servers(node: Node, path: str) -> list[str]:
     if node.tree.resolve(path) == f"{_RESOLVED_FOLDER}stub-resolv.conf":
         return [STUB_ADDRESS]
-    return re.findall(r"(?m)^nameserver[ \t]+(\S+)", node.tree.text(path)) if node.tree.is_file(path) else []
+    file = node.tree.read(path) if node.tree.is_file(path) else None
+    return re.findall(r"(?m)^nameserver[ \t]+(\S+)", file.past_mark.text) if file else []
 
 
 def are_loopback(addresses: list[str]) -> bool:
