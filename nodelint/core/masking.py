@@ -37,6 +37,7 @@ _PATTERNS = (
         ("pas", "secret", "token", "key", "auth"),
         rf"{_NAME}[\"']?[ \t]*[=:][ \t]*(?:(?:[|>][-+]?|\[|\"\"\"|''')\r?\n[ \t]*|\r?\n[ \t]*- )[\"']?([^\r\n\"']+)",
     ),
+    (('",', "',"), rf"{_NAME}[\"']?[ \t]*[=:][ \t]*\[[^,\]\n]{{1,2000}},[ \t]*([^\]\n]+)"),  # the rest of a list
     (("pas", "token"), r"(?:password|token):[ \t]*\r?\n[ \t]+[\"']?([^\s\"'#:-][^\s\"':]*)[\"']?\r?$"),
     (("login ",), r"\blogin[ \t]+\S{1,200}\s+password[ \t]+(\S+)"),
     (("securestring",), r"convertto-securestring[ \t]+(?:-string[ \t]+)?[\"']([^\"'\n]+)"),

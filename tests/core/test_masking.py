@@ -47,6 +47,7 @@ SECRET = "hunter2S3cr3t"
         f"password:\n  {SECRET}\n",
         f"machine example.com login bob password {SECRET}",
         f"$p = ConvertTo-SecureString '{SECRET}' -AsPlainText -Force",
+        f'Authorization = ["one", "{SECRET}"]',
         f"SECRET_KEY_BASE={SECRET}",
         f"curl -u bob:{SECRET} https://example.com",
         f"https://example.com/blob?sv=1&sig={SECRET}",
