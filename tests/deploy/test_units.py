@@ -56,6 +56,11 @@ def test_the_boot_unit_runs_between_nodeadm_and_the_daemons(al2023):
     assert not al2023.check().loud
 
 
+def test_the_metrics_of_a_slow_boot_wait_for_the_fixes(kubeadm):
+    kubeadm.run("install-units")
+    assert kubeadm.model().systemd.is_ordered("nodelint-fix.service", "nodelint-metrics.service")
+
+
 def test_units_that_would_close_a_cycle_are_not_installed(kubeadm):
     late = "[Unit]\nAfter=kubelet.service\nBefore=nodelint-fix.service\n[Service]\nExecStart=/usr/bin/kubeadm\n"
     kubeadm.write(f"{FOLDER}/late.service", late)
