@@ -1,6 +1,7 @@
 """Measures `check` against a bare Python start and the tools that it stands in for, on growing roots, and `compare`.
 
-Every figure is the CPU time (user and system) of a fresh process: the median of interleaved runs, on Python 3.9.
+Every figure is the CPU time (user and system) of a fresh process: the median of interleaved runs, on Python 3.9
+unless it says otherwise.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ import os
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -63,6 +65,7 @@ def compare(root: Path, tools: Path, zipapp: Path, systemdlint: Path, runs: int)
     own: dict[str, Command] = {
         "nodelint check, installed": [tools / "nodelint", *check],
         "nodelint check, zipapp": [tools / "python", zipapp, *check],
+        f"nodelint check, zipapp on Python 3.{sys.version_info.minor}": [sys.executable, zipapp, *check],
     }
     for command in own.values():
         programs.run(*command)
