@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from nodelint.core import limits
 from nodelint.core.errors import NodelintError, Unreadable
+from nodelint.core.paths import is_below
 from nodelint.core.releases import PROGRAMS, Release
 from nodelint.core.source import File
 from nodelint.host.disk import Disk, Entry, from_system, reason
@@ -162,7 +163,7 @@ def _within(disk: Disk | None, name: str) -> str | None:
     parts = os.path.abspath(name).split("/")
     for count in range(2, len(parts)):  # The way to the root may have links of its own.
         folder = os.path.realpath("/".join(parts[:count]))
-        if f"{folder}/".startswith(f"{disk.root}/"):
+        if is_below(folder, [disk.root]):
             path = "/".join([folder.removeprefix(disk.root), *parts[count:]])
             return disk.real(Tree(disk).resolve(from_system(path)))
     return None

@@ -176,6 +176,11 @@ class File(Source):
         return self.span(len(self.text) if self.is_utf16 else first_line if self.mark else 0)
 
     @property
+    def mark_in_words(self) -> str:
+        """What a message says of a file that has a mark, after "the file"."""
+        return "is UTF-16" if self.is_utf16 else "starts with a byte order mark"
+
+    @property
     def _errors(self) -> str:
         return "surrogatepass" if self.is_utf16 else "surrogateescape"
 

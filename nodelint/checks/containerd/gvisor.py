@@ -72,8 +72,11 @@ def gvisor_cgroup_driver(node: Node) -> Iterator[Finding]:
     Source: https://github.com/google/gvisor/issues/13258 and https://github.com/google/gvisor/issues/7671
     """
     driver = drivers.of_kubelet(node) if _handlers(node) else None
-    for runtime in _handlers(node) if driver and driver.known else ():
-        config, wanted = node.containerd.programs.shim_config(runtime), drivers.of_kubelet(node).value == "systemd"
+    if not (driver and driver.known):
+        return
+    wanted = driver.value == "systemd"
+    for runtime in _handlers(node):
+        config = node.containerd.programs.shim_config(runtime)
         if not (config and config.root) and (runtime.options.value("ConfigPath") or node.containerd.is_partial):
             continue
         flag = config.root.get(*_FLAG) if config and config.root else None

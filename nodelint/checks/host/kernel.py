@@ -220,9 +220,8 @@ def kernel_config_encoding(node: Node) -> Iterator[Finding]:
     if node.kubelet.present and node.kubelet.setting("protectKernelDefaults").value is True:
         needed += table("kernel")["protected_sysctls"]
     for name, file, span in kernel.lost_to_encoding(node.tree, needed) if needed else ():
-        cause = "is UTF-16" if file.is_utf16 else "starts with a byte order mark"
         yield Finding(
-            f"{name} in {file.name} is ignored at boot, since the file {cause}",
+            f"{name} in {file.name} is ignored at boot, since the file {file.mark_in_words}",
             subject=file.path,
             at=span,
             fix=Fix("save it as UTF-8 without a byte order mark", [as_plain_utf8(file)], note="Reboot too."),

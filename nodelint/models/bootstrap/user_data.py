@@ -171,7 +171,7 @@ class UserData:
             return
         self.text = source if unwrapped is source else self.rendered(unwrapped)
         if is_whole_file and unwrapped is source and self.file.mark:
-            self.wrong_encoding = "is UTF-16" if self.file.is_utf16 else "starts with a byte order mark"
+            self.wrong_encoding = self.file.mark_in_words
         multipart = mime.read(self.text)
         if multipart is None:
             kind = _kind_by_start(self.text) or self._kind_without_start()
