@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
 
 from nodelint.api.nodes import Target, Targets, node_of
 from nodelint.api.report import NodeReport, Report
@@ -17,6 +16,7 @@ from nodelint.checks.rule import all_rules
 from nodelint.core.errors import LimitPassed, NodelintError
 from nodelint.core.findings import Skipped
 from nodelint.core.names import nearest
+from nodelint.core.records import NamedTuple
 from nodelint.engine.analysis import Analysis
 from nodelint.fixes.journal_index import UNFINISHED, JournalIndex
 from nodelint.fixes.plan import assess

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from nodelint.api import files
 from nodelint.api.neighbours import DiskNeighbours, RunFiles
 from nodelint.core.errors import NodelintError
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File
 from nodelint.formats import placeholders
 from nodelint.inputs.candidate import Candidate

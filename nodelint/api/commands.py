@@ -7,7 +7,8 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from nodelint.core.records import NamedTuple
 
 
 class Commands(NamedTuple):

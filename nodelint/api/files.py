@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import NamedTuple
 
 from nodelint.core import limits
 from nodelint.core.errors import Unreadable
 from nodelint.core.paths import is_below
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File
 from nodelint.models.machine import STANDARD_INPUT
 from nodelint.roots.directory import from_system

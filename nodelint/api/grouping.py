@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from nodelint.api import files, joining
 from nodelint.api.claiming import Claimed, claim, claim_registry, workloads_of
@@ -14,6 +13,7 @@ from nodelint.api.nodes import Target, Targets
 from nodelint.api.request import Request
 from nodelint.api.search import Search
 from nodelint.core.errors import NodelintError
+from nodelint.core.records import NamedTuple
 from nodelint.models.machine import GivenFile
 from nodelint.roots.root import Root
 from nodelint.settings.find import project_file, read_settings

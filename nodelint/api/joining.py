@@ -6,9 +6,9 @@ import os
 import posixpath
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 from nodelint.api.claiming import Claimed
+from nodelint.core.records import NamedTuple
 from nodelint.inputs import file_names
 from nodelint.inputs.kinds import input_of
 from nodelint.roots.tree import CALLER

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from nodelint.api.request import Request
 from nodelint.core.errors import LimitPassed, NodelintError, Unreadable
 from nodelint.core.findings import Skipped
 from nodelint.core.masking import mask
+from nodelint.core.records import NamedTuple
 from nodelint.inputs.assembly import assemble
 from nodelint.models.machine import GivenFile, Options
 from nodelint.models.node import Node

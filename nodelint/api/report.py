@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from nodelint.api.commands import Commands
 from nodelint.api.request import Request
@@ -13,6 +13,7 @@ from nodelint.core.errors import NodelintError
 from nodelint.core.findings import Finding, Severity, Skipped
 from nodelint.core.layers import Predicted
 from nodelint.core.masking import mask, mask_name, mask_value
+from nodelint.core.records import NamedTuple
 from nodelint.core.releases import PROGRAMS
 from nodelint.core.shown import ShownFinding
 from nodelint.core.source import Location

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import takewhile
-from typing import NamedTuple
 
 from nodelint.api.commands import Commands
+from nodelint.core.records import NamedTuple
 from nodelint.core.releases import PROGRAMS, Release
 from nodelint.models.machine import LOOPBACK_METRICS
 

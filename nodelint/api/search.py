@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
 from nodelint.core import limits
 from nodelint.core.findings import Skipped
+from nodelint.core.records import NamedTuple
 from nodelint.inputs import file_names
 from nodelint.roots.opening import is_archive_or_bundle
 from nodelint.roots.root import reason

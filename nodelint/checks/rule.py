@@ -5,10 +5,10 @@ from __future__ import annotations
 import importlib
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import NamedTuple
 
 from nodelint.checks.subjects import SUBJECTS
 from nodelint.core.findings import Finding, Severity
+from nodelint.core.records import NamedTuple
 from nodelint.models.node import Node
 
 Check = Callable[[Node], Iterator[Finding]]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
+from nodelint.core.records import NamedTuple
 from nodelint.models.node import Node
 from nodelint.models.relations import endpoint
 

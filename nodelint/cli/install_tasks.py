@@ -6,11 +6,11 @@ import html
 import re
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from nodelint.core.data import shipped
 from nodelint.core.edits import Edit, WriteFile
 from nodelint.core.errors import NodelintError
+from nodelint.core.records import NamedTuple
 from nodelint.models.node import Node
 from nodelint.roots import registry_files, scheduled_tasks
 

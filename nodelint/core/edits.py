@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple, Union
+from typing import Union
 
 from nodelint.core.errors import Unwritable
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Source, Splice, encode_text
 
 __all__ = [

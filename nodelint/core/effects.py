@@ -6,7 +6,9 @@ A setting has one dotted name in every version, such as `kubelet.maxPods`. A nam
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any, NamedTuple, Union
+from typing import Any, Union
+
+from nodelint.core.records import NamedTuple
 
 # Names, or names with the value that each must have afterwards.
 Declaration = Union[Collection[str], Mapping[str, Any]]

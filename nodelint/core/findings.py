@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from typing import NamedTuple, Union
+from typing import Union
 
 from nodelint.core.edits import Edit
 from nodelint.core.effects import Declaration
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Location, Span
 
 # A span, or the path of a whole file as on the node, or nowhere.

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source, Span
 
 

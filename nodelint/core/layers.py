@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 from nodelint.core.errors import Unwritable
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Location, Source, Span, Splice, encode_text
 
 # Turns text into what the layer around must hold to yield it. It may raise Unwritable.

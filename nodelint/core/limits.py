@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from nodelint.core.errors import LimitPassed
+from nodelint.core.records import NamedTuple
 
 MIB = 1024 * 1024
 

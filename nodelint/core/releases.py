@@ -6,11 +6,11 @@ import operator
 import re
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
 
 from packaging.version import Version
 
 from nodelint.core.data import table
+from nodelint.core.records import NamedTuple
 
 PROGRAMS = ("containerd", "kubelet")
 _LATEST_PATCH = 999

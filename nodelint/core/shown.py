@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from nodelint.core.deferred import Deferred
 from nodelint.core.findings import Finding, Fix, Severity, layers_of
 from nodelint.core.limits import MIB
 from nodelint.core.masking import mask, secrets_in
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Location
 
 _NEARBY = 4096

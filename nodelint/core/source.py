@@ -12,9 +12,9 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 from nodelint.core.errors import Unwritable
+from nodelint.core.records import NamedTuple
 
 
 class Location(NamedTuple):

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
-from typing import Any, NamedTuple
+from typing import Any
 
 from nodelint.core.items import Item
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.core.unknown import holds_unknown
 

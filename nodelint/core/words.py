@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
 
 from nodelint.core.edits import Edit, Manual, Splice
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source, Span
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.core.values import Setting

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from nodelint.core.items import Item, ParseError
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Span
 from nodelint.core.unknown import holds_unknown
 from nodelint.distributions.provisioner import Provisioner

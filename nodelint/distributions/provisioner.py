@@ -6,12 +6,13 @@ import re
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from nodelint.core.edits import Edit
 from nodelint.core.errors import Unwritable
 from nodelint.core.limits import USER_DATA_SIZE
 from nodelint.core.paths import is_below
+from nodelint.core.records import NamedTuple
 from nodelint.core.releases import Release
 from nodelint.core.source import File, Span
 from nodelint.core.words import Launch, Word

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
 from nodelint.core.items import Item
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.core.unknown import holds_unknown
 

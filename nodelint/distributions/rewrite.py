@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from nodelint.core.edits import Edit, Splice, WriteFile
 from nodelint.core.errors import Unwritable
 from nodelint.core.items import Item, ParseError
 from nodelint.core.layers import Predicted
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Source
 from nodelint.formats import toml, toml_edit, yaml, yaml_edit
 from nodelint.formats.toml_syntax import DEVIATIONS

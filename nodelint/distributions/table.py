@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from nodelint.core.data import table
+from nodelint.core.records import NamedTuple
 from nodelint.distributions.boot.scripts import scripts_of
 from nodelint.distributions.provisioner import Fit, Provisioner
 from nodelint.models.machine import Notes

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
 
 from nodelint.checks.rule import rules_for
 from nodelint.core.findings import Finding, Severity
+from nodelint.core.records import NamedTuple
 from nodelint.core.releases import PROGRAMS
 from nodelint.distributions.table import every
 from nodelint.engine.analysis import Analysis

@@ -6,11 +6,12 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, islice
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from nodelint.checks.rule import subject_of
 from nodelint.core.data import table
 from nodelint.core.findings import Finding, Severity, Where, layers_of, locate
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Span, Splice
 from nodelint.core.unknown import GAP, UNKNOWN_TEXT, holds_unknown, may_gain_keys
 from nodelint.formats.placeholders import FileOnWay, template_of

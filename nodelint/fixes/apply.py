@@ -6,11 +6,11 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import NamedTuple
 
 from nodelint.core import limits
 from nodelint.core.errors import NodelintError
 from nodelint.core.findings import Finding
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import encode_text
 from nodelint.fixes.journal import Cure, FileChange, Journal, Record, content_of
 from nodelint.fixes.retention import needless

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from nodelint.core import limits
 from nodelint.core.items import ParseError
 from nodelint.core.masking import mask, secrets_in
 from nodelint.core.printable import printable
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Source
 from nodelint.fixes import hunks
 from nodelint.fixes.harmless import is_harmless

@@ -16,9 +16,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from nodelint.core.errors import NodelintError
+from nodelint.core.records import NamedTuple
 from nodelint.fixes.journal_index import JournalIndex
 from nodelint.roots.directory import writable
 from nodelint.roots.root import Root, reason

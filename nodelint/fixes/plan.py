@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, count, groupby
-from typing import NamedTuple
 
 from nodelint.checks.rule import is_live
 from nodelint.core.edits import Manual, Splice, by_file
 from nodelint.core.effects import SettingChange
 from nodelint.core.errors import Unwritable
 from nodelint.core.findings import Finding, Fix, Severity
+from nodelint.core.records import NamedTuple
 from nodelint.engine.analysis import Analysis
 from nodelint.fixes.overlay import changes_of
 from nodelint.roots.root import Entry

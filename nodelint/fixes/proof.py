@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
-from typing import NamedTuple
 
 from nodelint.checks.rule import hides_others, is_live
 from nodelint.core.effects import SettingChange, is_declared, promised_values
 from nodelint.core.findings import Finding, Fix, Severity, layers_of, path_of
+from nodelint.core.records import NamedTuple
 from nodelint.core.releases import OLDER_KUBELET, PROGRAMS
 from nodelint.core.values import spell
 from nodelint.engine.analysis import Analysis, severities

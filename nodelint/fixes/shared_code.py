@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from nodelint.core.data import table
 from nodelint.core.edits import Edit, Splice
 from nodelint.core.items import ParseError
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source, Span
 from nodelint.formats.powershell.syntax import parse
 from nodelint.formats.shell.syntax import split

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
 
 from nodelint.core import limits
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Span
 from nodelint.roots.tree import Changes, Tree
 

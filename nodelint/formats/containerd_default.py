@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from nodelint.core.data import shipped, table
+from nodelint.core.records import NamedTuple
 from nodelint.core.releases import Release
 
 

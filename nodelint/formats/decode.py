@@ -15,9 +15,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from nodelint.core.items import Item, Member
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.core.unknown import holds_unknown
 

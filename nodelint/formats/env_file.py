@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
 from nodelint.core.layers import Builder, Encoded, Escape
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Span
 
 NAME = r"[A-Za-z_][A-Za-z0-9_]*"

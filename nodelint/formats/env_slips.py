@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.formats.env_file import NAME, Assignment, EnvFile
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from nodelint.core.errors import LimitPassed
 from nodelint.core.items import Item, ParseError
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source
 from nodelint.formats import json, yaml
 

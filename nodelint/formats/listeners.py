@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
+from nodelint.core.records import NamedTuple
 from nodelint.formats.go_values import ip_version
 
 _EVERY_ADDRESS = ("", "0.0.0.0", "::")

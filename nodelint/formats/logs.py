@@ -10,9 +10,10 @@ import re
 import zlib
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple, cast
+from typing import cast
 
 from nodelint.core.errors import Unreadable
+from nodelint.core.records import NamedTuple
 
 BLOCK_SIZE = 1 << 16  # a longer line may be read in pieces
 _JSON_WITHIN = 4096  # what a shell or journalctl prints may stand before the first entry

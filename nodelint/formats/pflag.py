@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from nodelint.core.edits import Edit
 from nodelint.core.items import Item, Member, merge
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.core.values import UNKNOWN, Setting
 from nodelint.core.words import Word

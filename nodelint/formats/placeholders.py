@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Location, Source, Span, Splice
 from nodelint.core.unknown import GAP as GAP
 from nodelint.formats.templates.branches import Way

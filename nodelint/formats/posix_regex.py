@@ -7,7 +7,9 @@ state once, and stops when its budget of steps is spent.
 from __future__ import annotations
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
+
+from nodelint.core.records import NamedTuple
 
 _MOST_INSTRUCTIONS = 2_000
 _MOST_NESTED_GROUPS = 20

@@ -6,11 +6,11 @@ import codecs
 import re
 from collections.abc import Iterable
 from functools import cached_property
-from typing import NamedTuple
 
 from nodelint.core.edits import Edit
 from nodelint.core.items import ParseError
 from nodelint.core.layers import Encoded
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Location, Source, Span, Splice
 
 STRING, EXPANDABLE, BINARY, DWORD, STRINGS = 1, 2, 3, 4, 7

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from nodelint.core.records import NamedTuple
 from nodelint.core.unknown import UNKNOWN_TEXT
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from functools import lru_cache
-from typing import NamedTuple
 
 from nodelint.core.items import Item, Member, ParseError
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Source, Span
 from nodelint.formats.toml_syntax import DEVIATIONS, Deviation, Header, Pair, Path, Scanner, Value, quote
 

@@ -10,11 +10,12 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from types import ModuleType
-from typing import Any, NamedTuple, Union
+from typing import Any, Union
 
 from nodelint.core import limits
 from nodelint.core.items import Item, ParseError
 from nodelint.core.layers import Encoded
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source, Span
 from nodelint.core.unknown import UNKNOWN_TEXT
 

@@ -10,11 +10,11 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
-from typing import NamedTuple
 
 from nodelint.core.edits import Edit, Manual
 from nodelint.core.errors import Unwritable
 from nodelint.core.layers import Builder, Derived, Escape, read_only, verbatim
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source, Span, Splice
 
 HOLE = "\ue000"

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
 from nodelint.core.layers import Builder
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Source, Span
 
 BLANKS = " \t\r\n"

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from nodelint.core.layers import Builder, Encoded, Escape
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span, Splice
 from nodelint.core.words import quote_blanks
 

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
 
 from nodelint.core import limits
+from nodelint.core.records import NamedTuple
 
 # Repeats of groups are bounded, since each one costs the regex engine memory.
 _SHARED = r"""(?:[ \t]+|\#.*)?(?:(?P<blank>(?:\s+|\#.*){1,500})|(?P<open>[\[{])|(?P<quoted>"[^"]*"|(?:'[^']*'){1,500})

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import NamedTuple
 
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File
 from nodelint.distributions.boot.prediction import predicted
 from nodelint.distributions.boot.user_data import UserData

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from nodelint.core.findings import Skipped
 from nodelint.core.items import Item, ParseError
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Source, Span
 from nodelint.core.words import Word
 

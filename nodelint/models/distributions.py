@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from nodelint.core.records import NamedTuple
 
 CONTAINERD_CONFIG = "/etc/containerd/config.toml"
 ON_EACH_NEW_NODE = "on each new node"

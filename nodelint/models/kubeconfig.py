@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from nodelint.core.items import Item, ParseError
+from nodelint.core.records import NamedTuple
 from nodelint.formats import yaml
 
 if TYPE_CHECKING:

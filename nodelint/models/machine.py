@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import NamedTuple
 
 from nodelint.core.findings import Skipped
+from nodelint.core.records import NamedTuple
 from nodelint.core.releases import Release, guesses
 from nodelint.core.source import File
 from nodelint.core.unknown import in_words

@@ -6,8 +6,8 @@ Each function gives a Flaw, or None where the path is usable. UNSEEN means that 
 from __future__ import annotations
 
 import posixpath
-from typing import NamedTuple
 
+from nodelint.core.records import NamedTuple
 from nodelint.formats import fstab, x509
 from nodelint.models.machine import Machine
 

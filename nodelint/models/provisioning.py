@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Protocol
 
+from nodelint.core.records import NamedTuple
 from nodelint.core.values import UNKNOWN, Setting
 
 if TYPE_CHECKING:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from ast import literal_eval
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from nodelint.core.findings import Severity
 from nodelint.core.names import squash
+from nodelint.core.records import NamedTuple
 
 # What stands in a report's `node`, and is worth comparing.
 _NODE_FACTS = ("os", "distribution", "containerd", "kubelet")

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Callable
-from typing import BinaryIO, NamedTuple, TypeVar
+from typing import BinaryIO, TypeVar
 
+from nodelint.core.records import NamedTuple
 from nodelint.roots.tree import Tree
 
 T = TypeVar("T")

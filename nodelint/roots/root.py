@@ -5,9 +5,10 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from io import BufferedReader
-from typing import BinaryIO, NamedTuple, Protocol
+from typing import BinaryIO, Protocol
 
 from nodelint.core.limits import Limit
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File
 from nodelint.core.words import Launch
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from nodelint.core.errors import NodelintError
+from nodelint.core.records import NamedTuple
 
 
 class ServiceError(NodelintError):

@@ -9,8 +9,8 @@ import posixpath
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
 
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import encode_text
 from nodelint.roots.directory import Directory
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from nodelint.core.errors import NodelintError
 from nodelint.core.findings import Severity
+from nodelint.core.records import NamedTuple
 from nodelint.roots.output import write_atomically
 from nodelint.roots.root import reason
 

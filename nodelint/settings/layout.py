@@ -5,11 +5,11 @@ from __future__ import annotations
 import glob
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
 from nodelint.core.errors import NodelintError
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Location
 from nodelint.settings.paths import relative_to
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
+from typing import Any
 
 from jsonschema import Draft7Validator, ValidationError
 
@@ -13,6 +13,7 @@ from nodelint.core.data import table
 from nodelint.core.findings import Finding, Severity, Where, locate
 from nodelint.core.masking import mask_value
 from nodelint.core.names import nearest
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.core.values import UNKNOWN, Setting, spell
 from nodelint.models.node import Node

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from nodelint.checks.rule import all_rules
 from nodelint.core.findings import Finding, Severity
+from nodelint.core.records import NamedTuple
 from nodelint.core.releases import Release
 from nodelint.core.source import Location
 from nodelint.engine.analysis import Analysis, Selection

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from nodelint.core.records import NamedTuple
 from nodelint.distributions.boot.scripts import Scripts
 from nodelint.distributions.boot.user_data import UserData
 from nodelint.distributions.eks_al2023.nodeadm import Nodeadm

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 from nodelint.checks.kubelet.shared import capped
 from nodelint.checks.machine_configs.shared import ignition_config, slip_for, talos_config, talos_doubt
@@ -11,6 +10,7 @@ from nodelint.checks.rule import rule
 from nodelint.core.edits import Splice
 from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.core.items import Item
+from nodelint.core.records import NamedTuple
 from nodelint.distributions.ignition import config as ignition
 from nodelint.distributions.talos import config as talos
 from nodelint.formats.decode import Path, Type

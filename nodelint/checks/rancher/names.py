@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from nodelint.checks.kubelet.shared import capped
 from nodelint.checks.rancher.shared import options_of
 from nodelint.checks.rule import rule
 from nodelint.core.findings import Finding, Fix, Severity
 from nodelint.core.names import nearest
+from nodelint.core.records import NamedTuple
 from nodelint.core.unknown import holds_unknown
 from nodelint.distributions.rancher.option_table import ROLES, facts, full_name, is_list, names_of, type_of
 from nodelint.distributions.rancher.options import Options

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import posixpath
 import re
-from typing import NamedTuple
 
 from nodelint.core import limits
 from nodelint.core.items import Item, ParseError
 from nodelint.core.layers import Builder, read_only
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source, Span
 from nodelint.distributions.boot import script_folders
 from nodelint.distributions.boot.cloud_config.commands import script_of

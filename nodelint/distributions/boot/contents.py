@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from nodelint.core.data import table
 from nodelint.core.layers import Builder
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.core.words import Word

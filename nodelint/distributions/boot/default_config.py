@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from nodelint.core.records import NamedTuple
 from nodelint.core.releases import Release, guesses
 from nodelint.core.source import Source, Span
 from nodelint.core.words import Word

@@ -5,9 +5,9 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from nodelint.core.data import table
+from nodelint.core.records import NamedTuple
 from nodelint.core.releases import Release
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.core.words import Word

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache, reduce
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from nodelint.core import limits
 from nodelint.core.findings import Skipped
 from nodelint.core.items import Item, ParseError, merge
 from nodelint.core.layers import excerpt
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Source, Span
 from nodelint.core.unknown import UNKNOWN_TEXT, may_gain_keys
 from nodelint.distributions.boot.parts import Part, first_line, is_node_config, kind_by_start

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from nodelint.core.data import table
 from nodelint.core.edits import Edit, Splice
 from nodelint.core.items import Item, ParseError
 from nodelint.core.names import nearest, squash
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source, Span
 from nodelint.core.unknown import UNKNOWN_TEXT, holds_unknown
 from nodelint.core.values import spell

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from nodelint.core.data import table
 from nodelint.core.items import Item
 from nodelint.core.names import nearest
+from nodelint.core.records import NamedTuple
 from nodelint.core.releases import Release
 from nodelint.distributions.kubeadm_config import config, kind_cluster
 from nodelint.formats.decode import Decoder, Type, UnknownKey

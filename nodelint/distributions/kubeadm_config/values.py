@@ -8,9 +8,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from ipaddress import ip_network
-from typing import NamedTuple
 
 from nodelint.core.items import Item
+from nodelint.core.records import NamedTuple
 from nodelint.distributions.kubeadm_config import config
 
 _NODE_MASKS = {4: 24, 6: 64}

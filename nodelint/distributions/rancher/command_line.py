@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from nodelint.core.layers import Builder, read_only
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.core.words import Word
 from nodelint.distributions.rancher.option_table import ROLES, full_name, names_of, type_of

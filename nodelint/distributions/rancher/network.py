@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.distributions.rancher.option_table import facts
 from nodelint.distributions.rancher.options import Options

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 from nodelint.core.items import Item, Member, ParseError
+from nodelint.core.records import NamedTuple
 from nodelint.core.releases import Release
 from nodelint.core.source import File, Span
 from nodelint.core.unknown import UNKNOWN_TEXT, may_gain_keys

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from nodelint.core.data import table
 from nodelint.core.items import Item, Member
+from nodelint.core.records import NamedTuple
 from nodelint.distributions.rancher.options import Options, read
 from nodelint.distributions.refusal import is_final
 from nodelint.formats.container_values import is_url

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import hashlib
 import re
-from typing import NamedTuple
 
 from nodelint.core.findings import Where
+from nodelint.core.records import NamedTuple
 from nodelint.distributions.rancher.options import Options
 from nodelint.distributions.rancher.values import is_meant
 from nodelint.distributions.refusal import is_final

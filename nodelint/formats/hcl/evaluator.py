@@ -6,11 +6,12 @@ import math
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from nodelint.core import limits
 from nodelint.core.items import Item, Member, ParseError
 from nodelint.core.layers import excerpt, read_only
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source, Span
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.formats.hcl import functions, strings, values

@@ -6,10 +6,10 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from typing import NamedTuple
 
 from nodelint.core.errors import Unwritable
 from nodelint.core.layers import Shared
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source, Span, Splice
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.formats.yaml_scalars import narrowed

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 import tree_sitter_hcl
 from tree_sitter import Language, Node, Parser
 
 from nodelint.core import limits
 from nodelint.core.items import ParseError
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source, Span
 from nodelint.formats.hcl.expressions import Expression
 from nodelint.formats.hcl.template_syntax import template

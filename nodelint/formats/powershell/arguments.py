@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
 
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.formats import traced, windows_line
 from nodelint.formats.powershell import quoting, values

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ntpath
 from collections.abc import Callable
-from typing import NamedTuple
 
 from nodelint.core.items import ParseError
 from nodelint.core.layers import excerpt
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.formats import json, traced
 from nodelint.formats.powershell import methods, values

@@ -6,9 +6,9 @@ import ntpath
 import re
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 from nodelint.core.items import ParseError
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.formats import traced
 from nodelint.formats.powershell import arguments, syntax, values

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from functools import cache
-from typing import NamedTuple
 
 from nodelint.core.items import ParseError
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.formats.powershell.errors import Refused
 from nodelint.formats.powershell.quoting import DOUBLE, SINGLE

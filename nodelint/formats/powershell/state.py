@@ -5,9 +5,9 @@ from __future__ import annotations
 import ntpath
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from nodelint.core import limits
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.formats import traced
 from nodelint.formats.powershell import values

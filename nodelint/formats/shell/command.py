@@ -5,9 +5,9 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Hashable, Mapping, Sequence
-from typing import NamedTuple
 
 from nodelint.core.layers import excerpt
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source, Span
 from nodelint.core.words import Word
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.core.words import Word

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import takewhile
-from typing import NamedTuple
 
 from nodelint.core import limits
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source
 from nodelint.core.words import Word
 from nodelint.formats.shell import assignments, conditions

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from nodelint.core.layers import Builder, read_only, verbatim
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source, Span
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.core.words import Word

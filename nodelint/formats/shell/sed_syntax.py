@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Union
+from typing import Union
 
 from nodelint.core.layers import Builder, Escape, read_only
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source, Span
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.core.words import Word

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from nodelint.core.layers import Builder, excerpt
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source
 from nodelint.core.words import Word
 from nodelint.formats.shell.command import SHELLS, Command, Redirect, Stream

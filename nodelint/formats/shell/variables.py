@@ -7,9 +7,9 @@ import re
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from nodelint.core.layers import Builder, excerpt
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.core.words import Word

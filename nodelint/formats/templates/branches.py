@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from nodelint.core import limits
+from nodelint.core.records import NamedTuple
 from nodelint.formats.templates.tags import Tag
 
 _ABOUT_A_VERSION = (

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from enum import Flag, auto
-from typing import NamedTuple
 
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source, Span
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from nodelint.core.items import Item, Member
 from nodelint.core.layers import Shared
+from nodelint.core.records import NamedTuple
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.formats.hcl import values
 from nodelint.formats.hcl.evaluator import Evaluator, Scope

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from nodelint.core.findings import Skipped
 from nodelint.core.items import Item
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source
 from nodelint.inputs import karpenter
 from nodelint.inputs.candidate import Candidate

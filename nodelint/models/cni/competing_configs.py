@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from nodelint.core.data import table
+from nodelint.core.records import NamedTuple
 from nodelint.models.cni.config import Config
 
 if TYPE_CHECKING:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from nodelint.core.edits import Edit
 from nodelint.core.findings import Where
 from nodelint.core.items import Item, ParseError
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File
 from nodelint.core.values import Setting
 from nodelint.formats import json

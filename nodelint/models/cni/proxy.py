@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from nodelint.core.records import NamedTuple
 from nodelint.core.values import Setting
 from nodelint.core.words import Launch
 from nodelint.models import kubeconfig

@@ -6,11 +6,12 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from nodelint.core.data import table
 from nodelint.core.limits import MIB
+from nodelint.core.records import NamedTuple
 from nodelint.core.values import Setting
 from nodelint.models.cni.config import text
 from nodelint.models.cni.plugins import Plugin

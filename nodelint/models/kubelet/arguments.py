@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 from nodelint.core.data import table
 from nodelint.core.findings import Where
 from nodelint.core.names import nearest, squash
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.core.words import Launch, Word
 from nodelint.formats.pflag import CommandLine, Use

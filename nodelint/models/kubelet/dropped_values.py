@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from nodelint.core.findings import locate
 from nodelint.core.items import Item
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.models.kubelet.config import Config
 from nodelint.models.kubelet.flag_values import render

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from nodelint.core.items import Item, Member
 from nodelint.core.names import nearest, squash
+from nodelint.core.records import NamedTuple
 from nodelint.formats.decode import Path, UnknownKey
 from nodelint.models.kubelet.documents import Document
 from nodelint.models.kubelet.loaded import LoadedKubelet

@@ -8,10 +8,11 @@ import posixpath
 import re
 import zlib
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from nodelint.core.data import table
 from nodelint.core.items import Item
+from nodelint.core.records import NamedTuple
 from nodelint.core.values import Setting
 from nodelint.formats import x509
 from nodelint.models import needed_paths

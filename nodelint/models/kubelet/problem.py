@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from nodelint.core.findings import Where
 from nodelint.core.items import Item, Member
+from nodelint.core.records import NamedTuple
 
 
 class Problem(NamedTuple):

@@ -7,8 +7,8 @@ import re
 import time
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 
+from nodelint.core.records import NamedTuple
 from nodelint.roots.tree import Tree
 
 MOUNT = "/sys/fs/cgroup"

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
+from nodelint.core.records import NamedTuple
 from nodelint.models.live.cgroups import Cgroups, PodSlice
 
 

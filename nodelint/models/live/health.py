@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from nodelint.core.records import NamedTuple
 from nodelint.models.live.staleness import ask_containerd
 from nodelint.roots.root import reason
 

@@ -9,8 +9,9 @@ from __future__ import annotations
 import posixpath
 import time
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
+from nodelint.core.records import NamedTuple
 from nodelint.core.values import Setting, spell
 from nodelint.core.words import Launch
 from nodelint.models.runtimes.containerd.model import Containerd

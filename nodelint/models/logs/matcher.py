@@ -10,8 +10,9 @@ import re
 import string
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import compress, count, repeat
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
+from nodelint.core.records import NamedTuple
 from nodelint.formats.logs import Block, lines_of
 
 _SHAPES_KEPT = 20_000

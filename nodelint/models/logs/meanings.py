@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import NamedTuple
 
 from nodelint.core.data import table
+from nodelint.core.records import NamedTuple
 from nodelint.formats.logs import journal_prefix
 from nodelint.models.logs.matcher import Matcher
 from nodelint.models.logs.signatures import Signature, signatures

@@ -6,9 +6,10 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from nodelint.core.data import table
+from nodelint.core.records import NamedTuple
 
 # A line belongs to the first signature that it matches: by tier, then in the order of these files.
 SUBJECTS = (

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import base64
 import time
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from nodelint.core.findings import Where
 from nodelint.core.items import Item
+from nodelint.core.records import NamedTuple
 from nodelint.formats import x509
 from nodelint.models import kubeconfig
 

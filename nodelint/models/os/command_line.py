@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Span
 from nodelint.roots.tree import Tree
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from nodelint.core.data import table
 from nodelint.core.findings import Where
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.models.os import kernel
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from nodelint.core.findings import Where, locate
 from nodelint.core.layers import Predicted
 from nodelint.core.paths import is_below
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.formats import fstab
 from nodelint.formats.fstab import FstabEntry

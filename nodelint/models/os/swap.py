@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from nodelint.core.edits import Edit, MakeLink, Remove, Splice, WriteFile
 from nodelint.core.findings import Where
+from nodelint.core.records import NamedTuple
 from nodelint.formats import fstab
 from nodelint.formats import unit as unit_file
 from nodelint.models.os.kernel import config_paths

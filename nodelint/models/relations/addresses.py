@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from ipaddress import IPv4Interface, IPv6Interface, ip_interface
 from itertools import product
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from nodelint.core.findings import Where
+from nodelint.core.records import NamedTuple
 from nodelint.core.values import Setting
 from nodelint.formats.go_values import ip_version
 from nodelint.models.cni.proxy import kubelet_server, plugin_servers

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from nodelint.core.data import table
 from nodelint.core.findings import Where
+from nodelint.core.records import NamedTuple
 
 if TYPE_CHECKING:
     from nodelint.models.cni.model import Cni

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from nodelint.core.findings import Where
+from nodelint.core.records import NamedTuple
 from nodelint.formats.systemctl import unit_commands
 from nodelint.models.systemd import names
 from nodelint.models.systemd.activity import Write

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import base64
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from nodelint.core.findings import Where
+from nodelint.core.records import NamedTuple
 from nodelint.core.releases import Release
 from nodelint.formats import x509
 from nodelint.models import kubeconfig

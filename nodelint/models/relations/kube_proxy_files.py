@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from nodelint.core.data import table
 from nodelint.core.findings import Where
 from nodelint.core.items import Item
 from nodelint.core.names import nearest
+from nodelint.core.records import NamedTuple
 from nodelint.core.unknown import holds_unknown
 from nodelint.formats.decode import describe
 from nodelint.models.kubelet.documents import KubernetesDecoder

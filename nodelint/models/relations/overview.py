@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from nodelint.core.records import NamedTuple
 from nodelint.models.systemd.edges import Edge
 
 if TYPE_CHECKING:

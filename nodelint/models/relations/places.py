@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from nodelint.core.findings import Where
+from nodelint.core.records import NamedTuple
 from nodelint.core.words import Launch
 from nodelint.models.relations.daemons import KUBELET
 

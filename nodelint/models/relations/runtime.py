@@ -5,8 +5,8 @@ from __future__ import annotations
 import importlib
 from collections.abc import Callable
 from types import ModuleType
-from typing import NamedTuple
 
+from nodelint.core.records import NamedTuple
 from nodelint.core.values import Setting
 from nodelint.core.words import Launch
 from nodelint.models.kubelet.model import Kubelet

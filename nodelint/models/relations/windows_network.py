@@ -6,10 +6,11 @@ import ipaddress
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Union
+from typing import TYPE_CHECKING, Union
 
 from nodelint.core.data import table
 from nodelint.core.items import Item, ParseError
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Source, Span
 from nodelint.core.values import Setting
 from nodelint.core.words import Launch

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from nodelint.core.data import table
 from nodelint.core.edits import Edit, Splice
+from nodelint.core.records import NamedTuple
 from nodelint.core.values import UNKNOWN, Setting
 from nodelint.core.words import Launch, Word
 from nodelint.formats import go_values

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from nodelint.core.edits import Edit
+from nodelint.core.records import NamedTuple
 from nodelint.core.releases import Release
 from nodelint.core.values import UNKNOWN, Setting
 from nodelint.core.words import Launch

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from nodelint.core.findings import Where
+from nodelint.core.records import NamedTuple
 
 
 class Problem(NamedTuple):

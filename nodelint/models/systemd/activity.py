@@ -8,9 +8,10 @@ from collections import deque
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from nodelint.core.items import ParseError
+from nodelint.core.records import NamedTuple
 from nodelint.core.releases import PROGRAMS
 from nodelint.core.source import File, Span
 from nodelint.core.words import Word

@@ -5,10 +5,10 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from nodelint.core.findings import Where
 from nodelint.core.paths import is_below
+from nodelint.core.records import NamedTuple
 from nodelint.formats.unit import Directive
 from nodelint.models.systemd import generators, names, specifiers
 from nodelint.models.systemd.refusals import WATCHES

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
 from nodelint.core.findings import path_of
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.core.values import UNKNOWN, Setting
 from nodelint.formats import env_file, unit_words

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from nodelint.core.findings import Where
 from nodelint.core.layers import Builder, Predicted, read_only
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Source, Span
 from nodelint.formats import fstab
 from nodelint.formats.fstab import FstabEntry

@@ -6,10 +6,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
 
 from nodelint.core.data import table
 from nodelint.core.names import nearest
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Span
 from nodelint.formats import unit as unit_file
 from nodelint.formats.unit import Directive

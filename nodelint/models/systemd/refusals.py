@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from nodelint.core.findings import Where
 from nodelint.core.paths import is_below
+from nodelint.core.records import NamedTuple
 from nodelint.core.unknown import holds_unknown
 from nodelint.formats.unit import Directive, after_last_reset
 from nodelint.models.systemd import generators, names, specifiers, values

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
 from nodelint.core.layers import Builder
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.models.systemd import names
 from nodelint.models.systemd.version import Version

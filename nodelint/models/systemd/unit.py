@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 from nodelint.core.findings import Where
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File
 from nodelint.core.unknown import holds_unknown
 from nodelint.formats import unit as unit_file

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
 from nodelint.core.data import table
+from nodelint.core.records import NamedTuple
 from nodelint.roots import installed, system
 from nodelint.roots.tree import Tree
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 from nodelint.core.data import table
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.formats import traced
 from nodelint.models.windows.services import DISABLED, Service

@@ -8,7 +8,6 @@ import sys
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, reduce
-from typing import NamedTuple
 
 from nodelint.core.edits import Edit, Manual, Splice, by_file
 from nodelint.core.errors import Unwritable
@@ -16,6 +15,7 @@ from nodelint.core.findings import Fix
 from nodelint.core.items import ParseError
 from nodelint.core.layers import Predicted
 from nodelint.core.names import squash
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Source, Span
 from nodelint.core.values import UNKNOWN, Setting
 from nodelint.core.words import Launch, Word

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
 from packaging.version import Version
 
 from nodelint.core.data import table
+from nodelint.core.records import NamedTuple
 
 
 def runs_image(host: int, image_build: int) -> bool:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import ntpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from nodelint.core.data import table
 from nodelint.core.layers import Predicted
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.formats import traced

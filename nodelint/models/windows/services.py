@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from nodelint.core.edits import Edit, Splice
 from nodelint.core.findings import Where
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.formats import reg, traced, windows_line
 from nodelint.models.windows.registry import Registry

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import NamedTuple
 
 from nodelint.core.data import table
 from nodelint.core.items import Item, Member
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.models.windows.pause import build_in_tag

@@ -7,9 +7,10 @@ import posixpath
 import weakref
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from nodelint.core import limits
+from nodelint.core.records import NamedTuple
 from nodelint.roots.archives.content import Content
 from nodelint.roots.root import Entry, Root
 from nodelint.roots.tree import FOLDER, Tree

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
 
 from nodelint.core.items import Item, Member, ParseError
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.distributions.boot.cloud_config import merging
 from nodelint.distributions.boot.cloud_config.fields import Fields, facts, is_placeholder

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import posixpath
 import re
-from typing import NamedTuple
 
 from nodelint.core.items import Item, Member, ParseError
 from nodelint.core.layers import Encoded, read_only
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source, Span
 from nodelint.core.unknown import holds_unknown
 from nodelint.distributions.boot.cloud_config.fields import facts, is_placeholder, is_true

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import NamedTuple
 
 from nodelint.core.items import Item, merge
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.formats.decode import WrongType
 from nodelint.models.runtimes.containerd import migration

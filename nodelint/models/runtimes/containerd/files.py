@@ -6,10 +6,10 @@ import posixpath
 import re
 from collections import deque
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from nodelint.core import limits
 from nodelint.core.items import Item, ParseError, merge
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Span
 from nodelint.core.unknown import UNKNOWN_TEXT, holds_unknown
 from nodelint.core.values import Setting

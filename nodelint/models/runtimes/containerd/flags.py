@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
+from nodelint.core.records import NamedTuple
 from nodelint.core.values import UNKNOWN, Setting
 from nodelint.core.words import Launch, Word
 from nodelint.models.runtimes.containerd.facts import Facts

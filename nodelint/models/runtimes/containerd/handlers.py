@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple, Optional
+from typing import Optional
 
 from nodelint.core.items import Item
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.core.values import UNKNOWN, Setting
 from nodelint.formats.decode import UnknownKey, WrongType

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from nodelint.core.items import Item
 from nodelint.core.names import nearest
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import Span
 from nodelint.core.unknown import holds_unknown
 from nodelint.models.runtimes.containerd import layouts

@@ -6,10 +6,11 @@ import json
 import posixpath
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from nodelint.core.data import table
 from nodelint.core.items import Item
+from nodelint.core.records import NamedTuple
 from nodelint.core.unknown import holds_unknown
 from nodelint.formats import container_values, listeners
 from nodelint.formats.decode import Decoder, Type

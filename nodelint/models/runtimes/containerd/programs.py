@@ -5,9 +5,9 @@ from __future__ import annotations
 import posixpath
 import re
 from functools import cached_property
-from typing import NamedTuple
 
 from nodelint.core.items import Item, ParseError
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Span
 from nodelint.core.unknown import holds_unknown
 from nodelint.formats import toml

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from nodelint.core.items import Item
+from nodelint.core.records import NamedTuple
 from nodelint.core.unknown import holds_unknown
 from nodelint.models.runtimes.containerd.config import Config
 from nodelint.models.runtimes.containerd.layouts import Path, matching

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from nodelint.core.items import Item, ParseError
+from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Span
 from nodelint.core.unknown import holds_unknown
 from nodelint.formats import toml

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from nodelint.core.data import table
 from nodelint.core.items import Item, Member, ParseError, merge
+from nodelint.core.records import NamedTuple
 from nodelint.core.releases import Release
 from nodelint.core.source import File
 from nodelint.core.values import spell
