@@ -18,6 +18,7 @@ PYTHONS = ("3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15")
 LIBRARIES = PROJECT / "scripts/zipapp-requirements.txt"
 MAIN = PROJECT / "scripts/zipapp_main.py"
 COMPILER = PROJECT / "scripts/zipapp_bytecode.py"
+USUAL_NODE = PROJECT / "examples/founding-incident"
 GENERATED = {"nodelint.1": "man", "nodelint.bash": "bash", "_nodelint": "zsh", "nodelint.fish": "fish"}
 
 
@@ -38,9 +39,10 @@ def build(folder: Path, pythons: Iterable[str | Path]) -> Path:
     with tempfile.TemporaryDirectory() as scratch:
         wheel = build_wheel(Path(scratch))
         contents = unpack_with_libraries(wheel, Path(scratch, "contents"))
+        common = sources_of_a_check(contents)
         pack_sources(contents)
         for python in pythons:
-            command = [python, "-X", "no_debug_ranges", COMPILER, contents]
+            command = [python, "-X", "no_debug_ranges", COMPILER, contents, *common]
             subprocess.run(command, check=True, env={**os.environ, "PYTHONHASHSEED": "0"})
         shutil.copy(MAIN, contents / "__main__.py")
         write_zip(zipapp, contents, contents.rglob("*"), b"#!/usr/bin/env python3\n")
@@ -89,12 +91,23 @@ def unpack_with_libraries(wheel: Path, contents: Path) -> Path:
     return contents
 
 
+def sources_of_a_check(contents: Path) -> list[str]:
+    """The files that a check of a usual node imports."""
+    command = [sys.executable, "-B", "-S", "-v", "-m", "nodelint", "check", "--fail-on=never", "--root", USUAL_NODE]
+    trace = subprocess.run(command, cwd=contents, check=True, capture_output=True, text=True).stderr
+    imported = {line.removeprefix("# code object from ") for line in trace.splitlines()}
+    return [path.relative_to(contents).as_posix() for path in contents.rglob("*.py") if str(path.resolve()) in imported]
+
+
 def pack_sources(contents: Path) -> None:
     """zipapp_main.py says why."""
     sources = list(contents.rglob("*.py"))
     write_zip(contents / "sources.zip", contents, sources)
     for path in sources:
         path.unlink()
+    for folder in sorted(filter(Path.is_dir, contents.rglob("*")), reverse=True):
+        if not any(folder.iterdir()):
+            folder.rmdir()
 
 
 def write_zip(target: Path, folder: Path, paths: Iterable[Path], first_line: bytes = b"") -> None:

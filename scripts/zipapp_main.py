@@ -1,9 +1,11 @@
 """The __main__.py of nodelint.pyz. It must parse on any Python.
 
 Python reads a zip's whole directory at each start, and finds bytecode in it for one version only. So the modules are
-no entries of their own: they lie in sources.zip, and in one file of bytecode for each version.
+no entries of their own: they lie in sources.zip, and in two files of bytecode for each version. The modules that
+every check needs are not compressed, since unpacking them would take a tenth of its time.
 """
 
+import functools
 import io
 import marshal
 import os
@@ -53,15 +55,24 @@ class Importer:
         exec(self.code_of(module.__spec__.loader_state), module.__dict__)
 
 
+@functools.cache
+def bytecode(part):
+    return marshal.loads(ARCHIVE.get_data(MAGIC_NUMBER.hex() + "." + part + ".bytecode"))
+
+
 def importer():
     try:
-        compiled = marshal.loads(ARCHIVE.get_data(MAGIC_NUMBER.hex() + ".bytecode"))
+        common, rare = bytecode("common")
     except OSError:  # this Python is newer than the release
         import zipfile
 
         sources = zipfile.ZipFile(io.BytesIO(ARCHIVE.get_data("sources.zip")))
         return Importer(sources.namelist(), lambda file: compile(sources.read(file), file, "exec"))
-    return Importer(compiled, lambda file: marshal.loads(zlib.decompress(compiled[file])))
+
+    def code_of(file):
+        return common.get(file) or marshal.loads(zlib.decompress(bytecode("rare")[file]))
+
+    return Importer(list(common) + rare, code_of)
 
 
 sys.meta_path.insert(0, importer())
