@@ -22,6 +22,6 @@ class _NamedTupleMaker(type):
 
 
 if TYPE_CHECKING:
-    from typing import NamedTuple
+    from typing import NamedTuple  # noqa: TID251
 else:
     NamedTuple = type.__new__(_NamedTupleMaker, "NamedTuple", (), {})

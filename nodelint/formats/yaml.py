@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from nodelint.core import limits
 from nodelint.core.items import Item, Member, ParseError
-from nodelint.core.source import Source, Span
+from nodelint.core.source import File, Source, Span
 from nodelint.core.values import spell
 from nodelint.formats import json, yaml_scalars
 from nodelint.formats.yaml_survey import refuse_excess
@@ -29,6 +30,24 @@ def is_json(source: Source) -> bool:
 
 def parse_yaml_or_json(source: Source) -> Item:
     return json.parse(source) if is_json(source) else parse(source)
+
+
+@lru_cache(maxsize=64)
+def parse_config(file: File) -> tuple[Item, ParseError | None]:
+    """A kubelet's config or a kubeconfig; null with its error if it has one. Parsed once, whoever asks."""
+    try:
+        return _parse_config(file), None
+    except ParseError as error:
+        return Item.of(None), error
+
+
+def _parse_config(file: File) -> Item:
+    try:
+        return parse_yaml_or_json(file)
+    except ParseError:
+        if not (file.mark and is_json(file)):
+            raise
+        return parse(file)  # behind a byte order mark, Go does not take it for JSON
 
 
 def further_document(source: Source, first: Item) -> Span | None:

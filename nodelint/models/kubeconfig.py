@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from nodelint.core.items import Item, ParseError
+from nodelint.core.items import Item
 from nodelint.core.records import NamedTuple
 from nodelint.formats import yaml
 
@@ -20,9 +20,8 @@ class Kubeconfig(NamedTuple):
 def load(machine: Machine, path: str) -> Kubeconfig:
     """Both are None for a file that is absent or not understood."""
     file = machine.tree.read(path)
-    try:
-        root = yaml.parse_yaml_or_json(file) if file else Item.of(None)
-    except ParseError as error:
+    root, error = yaml.parse_config(file) if file else (Item.of(None), None)
+    if error:
         machine.skip(machine.tree.display(path), f"not understood as a kubeconfig: {error}")
         return Kubeconfig()
     context = _entry(root, "context", root.value("current-context")) or Item.of(None)

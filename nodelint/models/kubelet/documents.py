@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
 
-from nodelint.core.items import Item, Member, ParseError, merge
+from nodelint.core.items import Item, Member, merge
 from nodelint.core.source import File, Span
 from nodelint.core.values import spell
-from nodelint.formats import go_values, json, yaml
+from nodelint.formats import go_values, yaml
 from nodelint.formats.decode import Decoder, Path, RepeatedKey, Type, WrongType
 
 HEADER = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}
@@ -69,7 +68,7 @@ class Document:
 
     def __init__(self, file: File, schema: Type) -> None:
         self.file = file
-        self.root, self.syntax_error = _parsed(file)
+        self.root, self.syntax_error = yaml.parse_config(file)
         self.decoder = KubernetesDecoder(merges_repeats=self.is_json)
         self.decoded = self.decoder.decode(self.root, schema) if self.root.kind == "mapping" else None
 
@@ -111,23 +110,3 @@ class Document:
                 is_index = item.kind == "list" and key.isdigit() and int(key) < len(item.items)
                 item = item.items[int(key)] if is_index else item.get(key)
         return item
-
-
-@lru_cache(maxsize=64)
-def _parsed(file: File) -> tuple[Item, ParseError | None]:
-    """Once for each file, however many versions and fixes are tried."""
-    try:
-        return _parse(file), None
-    except ParseError as error:
-        return Item.of(None), error
-
-
-def _parse(file: File) -> Item:
-    if not yaml.is_json(file):
-        return yaml.parse(file)
-    try:
-        return json.parse(file)
-    except ParseError:
-        if not file.mark:
-            raise
-        return yaml.parse(file)

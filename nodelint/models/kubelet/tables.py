@@ -61,7 +61,8 @@ class Tables:
         """The fields that hold a value. A list, a map and an optional struct are each one value."""
         plain_structs = {"", *(path for path, entry in self.fields.items() if entry["type"] == "struct")}
         inside = (path for path in self.fields if path.rpartition(".")[0] in plain_structs)
-        return {path: self.fields[path] for path in inside if path not in {*plain_structs, "kind", "apiVersion"}}
+        no_leaves = {*plain_structs, "kind", "apiVersion"}
+        return {path: self.fields[path] for path in inside if path not in no_leaves}
 
     @cached_property
     def flag_of(self) -> dict[str, str]:
