@@ -142,7 +142,7 @@ class _Sorter:
             {path: entry for one in parts for path, entry in one.entries.items()},
             tuple(inputs.values()),
             any(one.is_for_windows for one in parts),
-            [one.file.name for one in parts if one.kind is None],
+            [one.file for one in parts if one.kind is None],
         )
 
 

@@ -11,6 +11,7 @@ from nodelint.core.errors import LimitPassed, NodelintError, Unreadable
 from nodelint.core.findings import Skipped
 from nodelint.core.masking import mask
 from nodelint.core.records import NamedTuple
+from nodelint.core.source import File
 from nodelint.inputs.assembly import assemble
 from nodelint.models.machine import GivenFile, Options
 from nodelint.models.node import Node
@@ -31,7 +32,7 @@ class Target(NamedTuple):
     files: Changes  # those FILEs, and the files that their input has looked at
     inputs: tuple[GivenFile, ...] = ()
     is_for_windows: bool = False  # by the kinds of its FILEs
-    unrecognized: Sequence[str] = ()
+    unrecognized: Sequence[File] = ()
     settings: Settings | None = None  # None where they are yet to be looked for
     is_found: bool = False  # nodelint chose its files, and not the user
     is_one_of_many: bool = False
@@ -120,11 +121,12 @@ def node_of(target: Target, edits: Changes | None = None) -> Node:
     return node
 
 
-def _require_something(node: Node, unrecognized: Sequence[str]) -> None:
+def _require_something(node: Node, unrecognized: Sequence[File]) -> None:
     if unrecognized and not node.options.inputs:
-        raise NodelintError(f"{', '.join(unrecognized)}: not a config, unit, user data or manifest that nodelint knows")
-    for name in unrecognized:
-        node.skip(name, "not a kind of file that nodelint knows")
+        names, hint = ", ".join(file.name for file in unrecognized), unrecognized[0].line_end_fault
+        raise NodelintError(f"{names}: not a config, unit, user data or manifest that nodelint knows", hint)
+    for file in unrecognized:
+        node.skip(file.name, file.line_end_fault or "not a kind of file that nodelint knows")
     root = node.base.root
     if root and not node.options.inputs and not node.is_kubernetes:
         unread = "; ".join(f"{subject}: {why}" for subject, why in node.skipped[:1])

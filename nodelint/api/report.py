@@ -156,8 +156,12 @@ class NodeReport:
 
     @cached_property
     def skipped(self) -> list[Skipped]:
-        nothing = [] if self.has_checked else [Skipped(self.id, _NOTHING_TO_CHECK)]
-        return skipped_on(self.analysis.node) or nothing
+        node = self.analysis.node
+        if self.has_checked:
+            return skipped_on(node)
+        files = filter(None, (node.base.read(given.path) for given in node.options.inputs))
+        causes = [Skipped(mask(file.name), file.line_end_fault) for file in files if file.line_end_fault]
+        return causes or skipped_on(node) or [Skipped(self.id, _NOTHING_TO_CHECK)]
 
     def count(self, severity: Severity) -> int:
         return sum(finding.severity == severity for finding in self.findings)

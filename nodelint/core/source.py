@@ -173,6 +173,12 @@ class File(Source):
         return self.encoding != "utf-8"
 
     @property
+    def line_end_fault(self) -> str:
+        """Why most programs see the whole text as one line; empty if they do not."""
+        is_one_line = "\r" in self.text.rstrip() and "\n" not in self.text and "\0" not in self.text
+        return "its lines end in a carriage return alone, so save it with LF line endings" if is_one_line else ""
+
+    @property
     def past_mark(self) -> Span:
         """The lines that still make sense to a program which reads line by line, and knows no byte order mark."""
         first_line = self.text.find("\n") + 1 or len(self.text)
