@@ -53,7 +53,7 @@ from nodelint.formats.shell import script as shell
 from nodelint.formats.shell import sed
 from nodelint.formats.shell.effects import effects
 from nodelint.inputs.candidate import Candidate
-from nodelint.inputs.claims import kind_of
+from nodelint.inputs.claims import claimant, kind_of, nodes_in
 from nodelint.inputs.kinds import input_of
 from nodelint.models.logs.scan import Scan
 from nodelint.roots import cri, go_binary, rpm
@@ -229,12 +229,14 @@ def data_urls(file):
             assert encode_text(data_url.content(Source(written), is_gzipped).text) == encode_text(f"é {content.text}")
 
 
-@target(r"\.(?:bu|ign)$|(?:worker|controlplane|patch)\.yaml$")
-def machine_configs(file):
-    for kind in ("ignition", "talos", "talhelper", "omni", "talos-provider"):
-        if input_of(kind).claims(Candidate(file)):
-            for node in input_of(kind).describe(Candidate(file)):
-                assert_placed(*(text.span() for text in node.files.values()))
+@target(r"^/(?!etc/|var/|usr/|opt/|run/|k/|Program).*\.(?:bu|ign|ya?ml|json|toml|sh)$")
+def described_nodes(file):
+    """Every input that describes nodes: Cluster API, kubeadm, Karpenter, eksctl, Ignition, Talos and the others."""
+    candidate = Candidate(file)
+    owner = claimant(candidate)
+    for node in (owner and nodes_in(owner.kind, candidate)) or ():
+        assert_placed(*(text.span() for text in (*node.files.values(), *node.user_data)))
+        assert_placed(*(word.span for word in node.kubelet_flags))
 
 
 @target(r"^sample/")
