@@ -21,8 +21,11 @@ with atheris.instrument_imports(include=["nodelint"]):
 
 def fuzz(name, corpus, seconds):
     """Runs in a child, since libFuzzer ends the process."""
-    for number, seed in enumerate(seeds(name)):
-        Path(corpus, f"seed-{number}").write_bytes(seed)
+    # Most parsers are imported at their first use, and only what is instrumented guides the search.
+    with atheris.instrument_imports(include=["nodelint"]):
+        for number, seed in enumerate(seeds(name)):
+            Path(corpus, f"seed-{number}").write_bytes(seed)
+            TARGETS[name].run(seed)
     runs, deadline = 0, time.process_time() + seconds
 
     def run(data):
