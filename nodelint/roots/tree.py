@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
+from functools import cached_property, lru_cache
 from typing import BinaryIO, Optional
 
 from nodelint.core import limits
@@ -39,13 +40,8 @@ class Tree:
         self.overlay = overlay or {}
         self.unread: dict[str, str] = {}  # path -> why; reported as skipped
         self._files: dict[str, File] = {}
-        self._folders: dict[str, str] = {}
         self._resolved: dict[tuple[str, bool], str] = {}
         self._folded: dict[str, dict[str, str]] = {}
-        self._laid_in: dict[str, list[str]] = {}
-        for path in self.overlay:
-            folder, name = posixpath.split(path)
-            self._laid_in.setdefault(folder, []).append(name)
 
     def laid(self, changes: Changes) -> Tree:
         """This tree with changes on top, and the folders that they need."""
@@ -67,11 +63,13 @@ class Tree:
 
     def resolve(self, path: str, follow: bool = True) -> str:
         """The path with no link and no `..` in it, and so inside the root. `follow=False` keeps a final link."""
+        if self.root is None and not self.windows and _is_normal(path) and not path.startswith(self._laid_links):
+            return path
         if (path, follow) not in self._resolved:
             folder, _, name = self._posix(path).rpartition("/")
-            if folder not in self._folders:
-                self._folders[folder] = self._walk("", folder, True, path)
-            self._resolved[path, follow] = self._walk(self._folders[folder], name, follow, path) or "/"
+            if (folder, True) not in self._resolved:
+                self._resolved[folder, True] = self._walk("/", folder, True, path)
+            self._resolved[path, follow] = self._walk(self._resolved[folder, True], name, follow, path)
         return self._resolved[path, follow]
 
     def entry(self, path: str, follow: bool = True) -> Entry | None:
@@ -118,8 +116,8 @@ class Tree:
     def glob(self, pattern: str) -> list[str]:
         """The paths that match, in byte order. As in Go, `*` matches a leading dot too."""
         paths = [""]
-        for part in filter(None, self._posix(pattern).split("/")):
-            if not re.search(r"[*?[]", part):
+        for part, has_wildcard in _glob_steps(self._posix(pattern)):
+            if not has_wildcard:
                 paths = [f"{path}/{part}" for path in paths]
                 continue
             wanted = self._fold(part.replace("[^", "[!"))
@@ -196,6 +194,19 @@ class Tree:
             return path
         return posixpath.normpath(posixpath.dirname(self._posix(file)) + self._posix(path)).replace("//", "/")
 
+    @cached_property
+    def _laid_links(self) -> tuple[str, ...]:
+        return tuple(path for path, entry in self.overlay.items() if entry and entry.kind == "link")
+
+    @cached_property
+    def _laid_in(self) -> dict[str, list[str]]:
+        """The overlay's names in each folder."""
+        names: dict[str, list[str]] = {}
+        for path in self.overlay:
+            folder, _, name = path.rpartition("/")
+            names.setdefault(folder or "/", []).append(name)
+        return names
+
     def _posix(self, path: str) -> str:
         if self.windows:
             path = re.sub(r"^(//\?/|/\?\?/)?[cC]:", "", path.replace("\\", "/"))
@@ -204,8 +215,8 @@ class Tree:
     def _fold(self, name: str) -> str:
         return name.lower() if self.windows else name
 
-    def _walk(self, done: str, rest: str, follow: bool, asked: str) -> str:
-        waiting, links = rest.split("/")[::-1], 0
+    def _walk(self, start: str, rest: str, follow: bool, asked: str) -> str:
+        done, waiting, links = start.rstrip("/"), rest.split("/")[::-1], 0
         while waiting:
             name = waiting.pop()
             if name == "..":
@@ -221,7 +232,7 @@ class Tree:
                 is_absolute = self.is_absolute(entry.target)
                 waiting += self._posix(entry.target).split("/")[::-1]
                 done = "" if is_absolute else done
-        return done
+        return done or "/"
 
     def _as_stored(self, folder: str, name: str) -> str:
         if folder not in self._folded:
@@ -261,3 +272,21 @@ class Tree:
                 self.unread[folder] = reason(error)
         prefix = folder.rstrip("/")
         return sorted((name for name in names if self.overlay.get(f"{prefix}/{name}", FOLDER)), key=encode_text)
+
+
+@lru_cache(maxsize=1024)
+def _is_normal(path: str) -> bool:
+    """Whether only a link could make it resolve to another path."""
+    return path.startswith("/") and {"", ".", ".."}.isdisjoint(path.split("/")[1:])
+
+
+@lru_cache(maxsize=512)
+def _glob_steps(pattern: str) -> tuple[tuple[str, bool], ...]:
+    """Each component with a wildcard, and each run of components between those."""
+    steps: list[tuple[str, bool]] = []
+    for part in filter(None, pattern.split("/")):
+        has_wildcard = re.search(r"[*?[]", part) is not None
+        if steps and not has_wildcard and not steps[-1][1]:
+            part = f"{steps.pop()[0]}/{part}"
+        steps.append((part, has_wildcard))
+    return tuple(steps)
