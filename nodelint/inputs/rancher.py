@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from abc import ABC, abstractmethod
 
 from nodelint.core.source import File
 from nodelint.distributions.provisioner import provisioner_of
@@ -38,7 +39,7 @@ def _program_of(file: File) -> str:
     return mentioned[-1] if mentioned else "rke2" if re.search(r"(?i)rke2|:9345|log-file=", file.text) else "k3s"
 
 
-class _RancherFile(Input):
+class _RancherFile(Input, ABC):
     turn = Turn.CONFIG
     sign_of_windows = r"^[^#\n]*(?:[ =\"'][Cc]:[\\/]|npipe:|windows-priorityclass)"
 
@@ -52,8 +53,9 @@ class _RancherFile(Input):
             return {self._path_for(provisioner, file): file_entry(file)}
         return {f"/etc/rancher/{program}/{self.slot(file)}": file_entry(file) for program in PROGRAMS}
 
+    @abstractmethod
     def _path_for(self, provisioner: Rancher, file: File) -> str:
-        raise NotImplementedError
+        """Where this node reads the file."""
 
     def unused_because(self, node: Node, file: File) -> str | None:
         provisioner = provisioner_of(node)
