@@ -60,11 +60,12 @@ class Release(NamedTuple):
         return self.minor if self.version.micro == _LATEST_PATCH else str(self.version)
 
 
-def guesses(program: str, distribution: str = "") -> list[Release]:
+@cache
+def guesses(program: str, distribution: str = "") -> Sequence[Release]:
     """The latest patch of each supported minor version that the distribution may ship, oldest first."""
     shipped = table("versions")["shipped_by"].get(distribution, {}).get(program)
     every = (Release(program, Version(f"{minor}.{_LATEST_PATCH}"), guessed=True) for minor in supported(program))
-    return [release for release in every if not shipped or release.within(shipped)]
+    return tuple(release for release in every if not shipped or release.within(shipped))
 
 
 def supported(program: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 from itertools import product
 
@@ -38,7 +38,6 @@ class Analysis:
         self.node = node
         self.selection = selection or Selection()
         self._runs: dict[Node, list[Finding]] = {}
-        self._variants: dict[tuple[Release, ...], Node] = {}
 
     def run(self, node: Node, live: bool = True) -> list[Finding]:
         """Every finding under one pair of versions."""
@@ -59,12 +58,7 @@ class Analysis:
     @cached_property
     def candidates(self) -> list[Node]:
         """The node under each pair of versions that it may have, oldest first. Just itself if both are known."""
-        possible = {program: self._possible(program) for program in self._unknown_programs}
-        pairs = _paired(possible)
-        if not (pairs and self.node.options.is_one_of_many):
-            return list(map(self._under, pairs)) or [self.node]
-        between = (node for node in self._tried[1:-1] if all(node.release(one) in possible[one] for one in possible))
-        return list(dict.fromkeys([self._under(pairs[0]), *between, self._under(pairs[-1])]))
+        return self._versions.candidates()
 
     @cached_property
     def upgrade_steps(self) -> list[Node]:
@@ -88,8 +82,8 @@ class Analysis:
     def unreviewed_findings(self) -> list[Finding]:
         """On the one way that this node takes through its templates, and before the user's selection."""
         findings = reduce(version_ranges.common, map(self.run, self.candidates))
-        if unknown := self._unknown_programs:
-            runs = {node: self.run(node) for node in self._tried}
+        if unknown := self._versions.unknown:
+            runs = {node: self.run(node) for node in self._versions.tried}
             findings = [*findings, *version_ranges.in_some_versions(runs, unknown, findings)]
         for program in PROGRAMS:
             if self.is_present(program) and self.node.release(program).predates_tables:
@@ -139,43 +133,75 @@ class Analysis:
     def _is_unknown(self, program: str) -> bool:
         return self.is_present(program) and self.node.release(program).guessed
 
-    @property
-    def _unknown_programs(self) -> list[str]:
-        return list(filter(self._is_unknown, PROGRAMS))
+    @cached_property
+    def _versions(self) -> _EveryVersion:
+        search = _VersionsAroundChanges if self.node.options.is_one_of_many else _EveryVersion
+        return search(self.node, list(filter(self._is_unknown, PROGRAMS)), self.run)
 
-    def _every(self, program: str) -> list[Release]:
-        return guesses(program, self.node.distribution.name)
+
+class _EveryVersion:
+    """Tries the node under each version of the programs whose version is unknown."""
+
+    def __init__(self, node: Node, unknown: Sequence[str], run: Callable[[Node], list[Finding]]) -> None:
+        self.unknown = unknown
+        self._node = node
+        self._run = run
+        self._every = {program: guesses(program, node.distribution.name) for program in unknown}
+        self._variants: dict[tuple[Release, ...], Node] = {}
 
     @cached_property
-    def _tried(self) -> list[Node]:
-        """The node under each pair of versions. A batch passes over those that tell it nothing new."""
-        pairs = _paired({program: self._every(program) for program in self._unknown_programs})
-        if self.node.options.is_one_of_many:
-            pairs = version_ranges.around_changes(pairs, lambda releases: self.run(self._under(releases)))
-        return list(map(self._under, pairs))
+    def tried(self) -> list[Node]:
+        """The node under each pair of versions, oldest first."""
+        return list(map(self._under, _paired(self._every)))
 
-    def _possible(self, program: str) -> list[Release]:
+    def candidates(self) -> list[Node]:
+        possible = {program: self._possible(program) for program in self.unknown}
+        return self._among(possible) if possible else [self._node]
+
+    def _among(self, possible: Mapping[str, Sequence[Release]]) -> list[Node]:
+        return list(map(self._under, _paired(possible)))
+
+    def _varying(self, program: str) -> list[Node]:
+        return [self._under({program: one}) for one in self._every[program]]
+
+    def _possible(self, program: str) -> Sequence[Release]:
         """A config that only some versions start on, such as `version = 3`, says that the node has one of those.
 
         If none of those is recent, the config is more likely at fault.
         """
-        self.node.skip(
+        self._node.skip(
             f"the version of {program}",
             f"unknown, so a fault that depends on it is reported with its range; give --{program}-version",
         )
-        every = self._every(program)
-        nodes = self._tried if self.node.options.is_one_of_many else [self._under({program: one}) for one in every]
+        every, nodes = self._every[program], self._varying(program)
         starting = [*dict.fromkeys(node.release(program) for node in nodes if _starts(node, program) is not False)]
         return starting if any(one in starting for one in every[-version_ranges.RECENT_VERSIONS :]) else every
 
     def _under(self, releases: Mapping[str, Release]) -> Node:
-        key = tuple(releases.get(program) or self.node.release(program) for program in PROGRAMS)
+        key = tuple(releases.get(program) or self._node.release(program) for program in PROGRAMS)
         if key not in self._variants:
-            self._variants[key] = self.node.assuming(releases)
+            self._variants[key] = self._node.assuming(releases)
         return self._variants[key]
 
 
-def _paired(choices: Mapping[str, list[Release]]) -> list[dict[str, Release]]:
+class _VersionsAroundChanges(_EveryVersion):
+    """For one node of many. It passes over the versions that tell nothing new."""
+
+    @cached_property
+    def tried(self) -> list[Node]:
+        pairs = version_ranges.around_changes(_paired(self._every), lambda pair: self._run(self._under(pair)))
+        return list(map(self._under, pairs))
+
+    def _among(self, possible: Mapping[str, Sequence[Release]]) -> list[Node]:
+        pairs = _paired(possible)
+        between = (node for node in self.tried[1:-1] if all(node.release(one) in possible[one] for one in possible))
+        return list(dict.fromkeys([self._under(pairs[0]), *between, self._under(pairs[-1])]))
+
+    def _varying(self, program: str) -> list[Node]:
+        return self.tried
+
+
+def _paired(choices: Mapping[str, Sequence[Release]]) -> list[dict[str, Release]]:
     """Old versions go with old ones, and each is tried at least once."""
     steps = max(map(len, choices.values()), default=0)
     return [{name: ones[step * len(ones) // steps] for name, ones in choices.items()} for step in range(steps)]
