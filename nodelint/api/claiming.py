@@ -14,6 +14,7 @@ from nodelint.formats import placeholders
 from nodelint.inputs.candidate import Candidate
 from nodelint.inputs.claims import kind_of, nodes_in
 from nodelint.inputs.kinds import input_of, size_limit
+from nodelint.models.described import Described, Description
 from nodelint.roots import signs
 from nodelint.roots.root import Root
 from nodelint.roots.tree import Changes
@@ -24,6 +25,7 @@ class Group(NamedTuple):
 
     name: str
     is_windows: bool
+    description: Description | None  # None in a run that has kept enough of them
 
 
 class Claimed(NamedTuple):
@@ -58,10 +60,16 @@ def claim(one: files.Read, name: str, run: RunFiles, is_named: bool) -> Claimed:
     nodes = nodes_in(kind, Candidate(file, neighbours))
     if nodes is None:
         return Claimed(name, file, kind, {file.path: entry})
-    groups = [Group(node.name, node.os == "windows") for node in nodes]
+    entries = {**neighbours.seen, file.path: entry}
+    is_kept = bool(nodes) and run.has_room_for(len(file.data) + sum(map(_size_of, nodes)))
+    groups = [Group(node.name, node.os == "windows", Description(node, entries) if is_kept else None) for node in nodes]
     linked = [other.path for node in nodes for other in node.linked if other.path != file.path]
     users = [] if nodes else [one.file.name for one in input_of(kind).users_of(Candidate(file, neighbours))]
-    return Claimed(name, file, kind, {**neighbours.seen, file.path: entry}, groups, linked, users)
+    return Claimed(name, file, kind, entries, groups, linked, users)
+
+
+def _size_of(node: Described) -> int:
+    return sum(len(source.text) for source in (*node.user_data, *node.files.values(), *node.linked))
 
 
 def workloads_of(one: Claimed) -> Iterator[Claimed]:

@@ -124,7 +124,7 @@ class _Sorter:
     def _of_described(self, one: Claimed) -> Iterator[Target]:
         for group in one.groups or ():
             request = self._request._replace(files=[one.name], group=group.name)
-            given = GivenFile(one.file.path, str(one.kind), group.name)
+            given = GivenFile(one.file.path, str(one.kind), group.name, description=group.description)
             yield Target(request, self._root, one.entries, (given,), group.is_windows)
 
     def _of_parts(self, joined: Joined) -> Target:

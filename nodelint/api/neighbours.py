@@ -17,6 +17,8 @@ from nodelint.roots.root import Entry
 from nodelint.roots.tree import CALLER
 
 _LINKED_BY_CONTENT = (".yaml", ".yml", ".json")
+# Characters of text whose parsed form may wait for its turn. That form is up to a hundred times as large.
+_KEPT_PARSED = 256 * 1024
 
 
 class RunFiles:
@@ -26,6 +28,7 @@ class RunFiles:
         self.names = names
         self.tops = [os.path.realpath(one) for one in (".", *searched)]  # of the links, outside Git
         self._read: dict[str, Read] = {}
+        self._room = _KEPT_PARSED
         self.with_word = cache(self._with_word)
 
     def known(self, one: Read) -> Read:
@@ -33,6 +36,12 @@ class RunFiles:
 
     def keep(self, one: Read) -> Read:
         return self._read.setdefault(one.file.path, one)
+
+    def has_room_for(self, size: int) -> bool:
+        """Takes the room if it is there."""
+        fits = size <= self._room
+        self._room -= size if fits else 0
+        return fits
 
     def read(self, name: str) -> Read | None:
         """None for what is no regular file, or is too large."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 
 from nodelint.core.errors import Unwritable
 from nodelint.core.records import NamedTuple
@@ -126,6 +127,12 @@ class Shared(Source):
 
     def write_back(self, splices: Sequence[Splice]) -> list[Splice]:
         return [Splice(self.outer(span.start, span.end), text) for span, text in splices]
+
+
+@lru_cache(maxsize=256)
+def shared(inner: Source, what: str) -> Shared:
+    """The same layer each time, so that its text is parsed once."""
+    return Shared(inner, what)
 
 
 class Encoded(Source):

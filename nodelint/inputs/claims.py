@@ -71,6 +71,8 @@ def _by_its_user_data(node: Described, candidate: Candidate) -> Described:
 
 def described_in(tree: Tree, given: GivenFile) -> Described:
     """The node as this tree has it. Of one that an edit has taken away, nothing is left."""
+    if given.description and given.description.holds_in(tree):
+        return given.description.node
     nodes = _nodes_in(_Contents(tree), given.path, given.kind)
     return next((one for one in nodes if one.name == given.group), Described(given.kind))
 

@@ -9,6 +9,7 @@ from nodelint.core.items import Item, ParseError
 from nodelint.core.records import NamedTuple
 from nodelint.core.source import File, Source, Span
 from nodelint.core.words import Word
+from nodelint.roots.tree import FOLDER, Changes, Tree
 
 
 class UnusedArgument(NamedTuple):
@@ -40,3 +41,15 @@ class Described(NamedTuple):
     is_evaluated: bool = False  # its input has rendered every template with the real values
     skipped: Sequence[Skipped] = ()
     error: ParseError | None = None  # why the rest of its file cannot be read, for the rules of its format
+
+
+class Description:
+    """A node with the files that it was derived from. Only with other files need it be derived again."""
+
+    def __init__(self, node: Described, files: Changes) -> None:
+        self.node = node
+        self._files = files
+
+    def holds_in(self, tree: Tree) -> bool:
+        laid = {path: entry for path, entry in tree.overlay.items() if entry is not FOLDER}
+        return tree.root is None and laid == self._files

@@ -10,7 +10,7 @@ from nodelint.core.records import NamedTuple
 from nodelint.core.releases import Release, guesses
 from nodelint.core.source import File
 from nodelint.core.unknown import in_words
-from nodelint.models.described import Described
+from nodelint.models.described import Described, Description
 from nodelint.models.distributions import Distribution
 from nodelint.models.provisioning import Provisioning
 from nodelint.roots import system
@@ -26,6 +26,7 @@ class GivenFile(NamedTuple):
     kind: str  # of the input that claimed it
     group: str | None = None  # of a file that describes nodes of its own: the name of this one
     place: str = ""  # of a file in a directory that mirrors the node's root: its path on the node
+    description: Description | None = None  # of the group, if it was kept when the file was claimed
 
 
 class Options(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from nodelint.core.items import Item, Member
-from nodelint.core.layers import Shared
+from nodelint.core.layers import shared
 from nodelint.core.records import NamedTuple
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.formats.hcl import values
@@ -31,7 +31,7 @@ class Body(NamedTuple):
         attribute = self.block.attributes.get(name)
         if attribute is None:
             return None
-        source = Shared(attribute.key_span.source, self.shared_as) if self.shared_as else None
+        source = shared(attribute.key_span.source, self.shared_as) if self.shared_as else None
         item = self.evaluator.value(attribute.expression(source), self.scope)
         return None if item.kind == "null" else item
 

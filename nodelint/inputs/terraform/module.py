@@ -6,10 +6,11 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
+from itertools import chain
 
 from nodelint.core.items import Item, Member, ParseError
-from nodelint.core.layers import Shared
+from nodelint.core.layers import shared
 from nodelint.core.source import Source
 from nodelint.core.unknown import UNKNOWN_TEXT
 from nodelint.formats.hcl import syntax, types
@@ -76,16 +77,13 @@ class Module:
 
     @cached_property
     def _references(self) -> Counter[str]:
-        return Counter(name for file in self.files for name in re.findall(r"(?<![\w-])(?=(\w+\.[\w-]+))", file.text))
+        return Counter(chain.from_iterable(map(_references_in, self.files)))
 
     @cached_property
     def _index(self) -> dict[tuple[str, ...], list[Block]]:
         index: dict[tuple[str, ...], list[Block]] = {}
-        for block in (block for file in self.files.values() for block in file.blocks):
-            keys = [(block.type, *block.labels[:count]) for count in range(len(block.labels) + 1)]
-            keys += [(block.type, name) for name in block.attributes if block.type in ("locals", "variables")]
-            for key in keys:
-                index.setdefault(key, []).append(block)
+        for key, block in chain.from_iterable(map(_keyed_blocks, self.files)):
+            index.setdefault(key, []).append(block)
         return index
 
     def _read(self, path: str) -> Source | None:
@@ -93,7 +91,7 @@ class Module:
         if found is None:
             return None
         is_shared = sum(file.text.count(found.name) for file in self.files) != 1
-        return Shared(found.file, f"the file {found.name}") if is_shared else found.file
+        return shared(found.file, f"the file {found.name}") if is_shared else found.file
 
     def _look_up(self, name: str) -> Item:
         if name == "path":
@@ -160,6 +158,22 @@ class Module:
 
     def _output(self, name: str) -> Item:
         return self._defined("", self.bodies("output", name), "value")
+
+
+@lru_cache(maxsize=128)
+def _references_in(file: Source) -> list[str]:
+    return re.findall(r"(?<![\w-])(?=(\w+\.[\w-]+))", file.text)
+
+
+@lru_cache(maxsize=128)
+def _keyed_blocks(file: Source) -> list[tuple[tuple[str, ...], Block]]:
+    """Each block under every name that `bodies` may be asked for."""
+    found = []
+    for block in syntax.parse(file).blocks:
+        keys = [(block.type, *block.labels[:count]) for count in range(len(block.labels) + 1)]
+        keys += [(block.type, name) for name in block.attributes if block.type in ("locals", "variables")]
+        found += [(key, block) for key in keys]
+    return found
 
 
 def _repeated(bodies: Sequence[Body], value_of: Callable[[Body], Item]) -> Item:
