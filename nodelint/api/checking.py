@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -30,19 +30,19 @@ def run_check(
     request: Request,
     place_advice: bool = True,
     progress: Callable[[str], None] | None = None,
-    use_all_cores: bool = False,
+    is_command: bool = False,
 ) -> Report:
-    """A node that cannot be checked does not stop the others. `fixes.plan.assess` explains `place_advice`."""
+    """A node that cannot be checked does not stop the others. `fixes.plan.assess` explains `place_advice`.
+
+    The command owns its process, so it uses all cores. Its nodes have `settings` only where a format shows them.
+    """
     require_baseline(request)
     targets = find_targets(request)
     count = len(targets.nodes)
-    job = partial(_outcome, targets.nodes, place_advice)
-    if use_all_cores and count > 1 and not request.has_root:
-        from nodelint.api import workers  # One node does not pay for it.
-
-        outcomes = workers.results(job, count)
+    if is_command and count > 1 and not request.has_root:
+        outcomes = _on_all_cores(targets.nodes, place_advice, request.each)
     else:
-        outcomes = map(job, range(count))
+        outcomes = (_outcome(targets.nodes, place_advice, index) for index in range(count))
     nodes = []
     for number, (own, outcome) in enumerate(zip(targets.nodes, outcomes), 1):
         if progress and count > 1:
@@ -59,13 +59,26 @@ class _Outcome(NamedTuple):
     skipped: list[Skipped]
 
 
-def _outcome(targets: Sequence[Target], place_advice: bool, index: int) -> _Outcome:
+def _on_all_cores(targets: Sequence[Target], place_advice: bool, is_each: bool) -> Iterator[_Outcome]:
+    """A report shows the settings of its first node alone, and under --each every node has its own report."""
+    from nodelint.api import workers  # One node does not pay for it.
+
+    job = partial(_outcome, targets, place_advice)
+    waiting = iter(range(len(targets)))
+    for outcome in map(job, waiting):
+        yield outcome
+        if outcome.nodes:
+            break
+    yield from workers.results(partial(job, keeps_settings=is_each), list(waiting))
+
+
+def _outcome(targets: Sequence[Target], place_advice: bool, index: int, keeps_settings: bool = True) -> _Outcome:
     target, failures = targets[index], Targets([], [], [])
     try:
         analysis = analysis_of(target)
         report = NodeReport(target.request, analysis, assess(analysis, place_advice))
         if len(targets) > 1 and not target.request.has_root:
-            report.detach()
+            report.detach(keeps_settings)
     except Exception as error:
         if len(targets) == 1 and not target.is_found and not isinstance(error, NodelintError):
             raise

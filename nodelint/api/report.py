@@ -62,10 +62,11 @@ class NodeReport:
         fix = shown.fix._replace(restart=()) if shown.fix and self.is_yet_to_boot else shown.fix
         return shown._replace(places=places, fix=fix)
 
-    def detach(self) -> None:
+    def detach(self, keeps_settings: bool) -> None:
         """Lets go of the models, which are large and cannot be pickled. All that a format needs is kept."""
+        dropped = () if keeps_settings else ("settings", "unknown_settings")
         for name, attribute in vars(NodeReport).items():
-            if isinstance(attribute, cached_property):
+            if isinstance(attribute, cached_property) and name not in dropped:
                 getattr(self, name)
         del self.analysis
 

@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.each and arguments.format in _FORMATS_OF_ONE_NODE:
         raise NodelintError(f"--format {arguments.format} is about one node, so it does not go with --each")
     with Progress() as progress:
-        report = run_check(request, arguments.format != "text", progress.say, use_all_cores=True)
+        report = run_check(request, arguments.format != "text", progress.say, is_command=True)
     if len(report.nodes) != 1 and not report.errors and arguments.format in _FORMATS_OF_ONE_NODE:
         raise NodelintError(f"--format {arguments.format} is about one node, but there are {len(report.nodes)}")
     form = "quiet" if arguments.quiet and arguments.format == "text" else arguments.format

@@ -212,6 +212,13 @@ def test_workers_give_the_same_report(write, monkeypatch):
     assert alone["ignored"]
 
 
+def test_every_node_of_a_library_call_has_its_settings(write):
+    write({f"{name}.yaml": FAULTY for name in "ab"})
+    first, second = library.check(".").nodes
+    assert first.settings["kubelet"]
+    assert second.settings == first.settings
+
+
 def test_a_node_that_is_yet_to_boot_has_predicted_places_and_nothing_to_restart(lay):
     findings = lay("eks-al2023-image").check("--image")
     assert any(one["predicted"] for one in findings)
