@@ -93,7 +93,10 @@ class Item:
 
     def member(self, key: str) -> Member | None:
         """The last member of that name."""
-        return next((member for member in reversed(self.members) if member.key == key), None)
+        for member in reversed(self.members):
+            if member.key == key:
+                return member
+        return None
 
     def get(self, *path: str) -> Item | None:
         item = self

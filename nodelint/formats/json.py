@@ -12,6 +12,7 @@ from nodelint.core.layers import Encoded
 from nodelint.core.source import Source
 from nodelint.core.unknown import GAP, UNKNOWN_TEXT
 
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
 _TOKEN = r'"[^"]*"|[{}\[\]]|[^\s,:{}\[\]"]+'
 _DEPTH_STEPS = {"{": 1, "[": 1, "}": -1, "]": -1}
 
@@ -27,7 +28,7 @@ def documents(source: Source) -> list[Item]:
 
 
 def _parse(source: Source, limit: limits.Limit, is_stream: bool) -> list[Item]:
-    text = _with_known_values(source.text) if UNKNOWN_TEXT in source.text else source.text
+    text = _with_known_values(source.text) if _has_bare_unknown(source.text) else source.text
     # With its escapes blanked out, a string ends at the next quote.
     blanked = text.replace("\\\\", "__").replace('\\"', "__")
     _refuse_excess(source, blanked, limit)
@@ -44,6 +45,11 @@ def _parse(source: Source, limit: limits.Limit, is_stream: bool) -> list[Item]:
     return [_value(source, token, tokens) for token in tokens]
 
 
+def _has_bare_unknown(text: str) -> bool:
+    """Whether an unknown value stands outside any string."""
+    return UNKNOWN_TEXT in text and (GAP in text or UNKNOWN_TEXT in re.sub(_STRING, " ", text))
+
+
 def _with_known_values(text: str) -> str:
     """The same length of text, with a number for each unknown value that has no quotes, and blanks for each gap."""
 
@@ -52,7 +58,7 @@ def _with_known_values(text: str) -> str:
         return re.sub(r".", filler, token[0]) if filler else token[0]
 
     gaps = rf"(?:\s*{GAP}.*)+"
-    return re.sub(rf'"(?:[^"\\\n]|\\.)*"|(?P<gap>,{gaps}(?=\s*[}}\]])|{GAP}.*)|(?P<word>[\w.+-]+)', known, text)
+    return re.sub(rf"{_STRING}|(?P<gap>,{gaps}(?=\s*[}}\]])|{GAP}.*)|(?P<word>[\w.+-]+)", known, text)
 
 
 def quote(text: str) -> str:

@@ -92,10 +92,7 @@ class Config:
         if parent in self.tables.leaves:
             holder = self.item(parent)
             return holder and holder.get(key)
-        leaves = (
-            (leaf for leaf in self.tables.leaves if leaf.startswith(f"{path}.")) if path in self.tables.fields else ()
-        )
-        inside = {leaf[len(path) + 1 :]: self.item(leaf) for leaf in leaves}
+        inside = {leaf[len(path) + 1 :]: self.item(leaf) for leaf in self.tables.leaves_in(path)}
         known = {leaf: item for leaf, item in inside.items() if item}
         return _struct(known) if inside and len(known) == len(inside) else None
 
@@ -115,9 +112,10 @@ class Config:
 
     def split(self, path: tuple[str, ...]) -> tuple[str, tuple[str, ...]]:
         """The field that a path leads to, and the keys inside it."""
-        lengths = range(1, len(path) + 1)
-        length = next((length for length in lengths if ".".join(path[:length]) in self.tables.leaves), len(path))
-        return ".".join(path[:length]), path[length:]
+        for length in range(1, len(path)):
+            if (field := ".".join(path[:length])) in self.tables.leaves:
+                return field, path[length:]
+        return ".".join(path), ()
 
     def gate(self, name: str) -> Setting:
         is_settled = "locked" in self.tables.gates.get(name, {"locked": True})

@@ -90,7 +90,7 @@ class Layering:
             elif value.kind == "mapping":
                 yield from self._leaves(value, f"{prefix}{key}.")
             else:  # a placeholder for a whole struct
-                yield from ((path, value) for path in self.tables.leaves if path.startswith(f"{prefix}{key}."))
+                yield from ((path, value) for path in self.tables.leaves_in(prefix + key))
 
     def _fill_defaults(self, gate_maps: Sequence[Item | None]) -> None:
         if self._is_unset("nodeStatusReportFrequency") and not self._is_unset("nodeStatusUpdateFrequency"):

@@ -5,7 +5,7 @@ A history there maps each release in which something changed to its new value; n
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from typing import Any
 
@@ -63,6 +63,18 @@ class Tables:
         inside = (path for path in self.fields if path.rpartition(".")[0] in plain_structs)
         no_leaves = {*plain_structs, "kind", "apiVersion"}
         return {path: self.fields[path] for path in inside if path not in no_leaves}
+
+    def leaves_in(self, struct: str) -> Sequence[str]:
+        return self._leaves_by_struct.get(struct, ())
+
+    @cached_property
+    def _leaves_by_struct(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for leaf in self.leaves:
+            struct = leaf
+            while struct := struct.rpartition(".")[0]:
+                found.setdefault(struct, []).append(leaf)
+        return found
 
     @cached_property
     def flag_of(self) -> dict[str, str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from nodelint.core.edits import Edit, Splice
 from nodelint.core.names import squash
@@ -37,6 +38,7 @@ _FOR_LINUX_OPTION = {
 _EXTRA_ARGUMENTS = {"kubelet": "KubeletExtraArgs", "kube-proxy": "KubeProxyExtraArgs"}
 
 
+@lru_cache(maxsize=64)
 def parameter_for(option: str) -> str | None:
     """The parameter that an option of Linux's bootstrap.sh stands for."""
     return ({squash(name): name for name in PARAMETERS} | _FOR_LINUX_OPTION).get(squash(option))

@@ -66,19 +66,29 @@ def leaves(item: Item, path: Path = ()) -> Iterator[tuple[Path, Item]]:
 
 def walk(item: Item, path: Path = ()) -> Iterator[tuple[Path, Item, Span | None]]:
     """Every value below an item, with the span of its key."""
-    for key, value, key_span in (*item.members, *(Member(str(n), inner) for n, inner in enumerate(item.items))):
-        yield (*path, key), value, key_span
-        yield from walk(value, (*path, key))
+    for key, value, key_span in item.members or _entries(item):
+        inner = (*path, key)
+        yield inner, value, key_span
+        if value.members or value.items:
+            yield from walk(value, inner)
 
 
-def matching(item: Item, pattern: Path, path: Path = ()) -> Iterator[tuple[Path, Item]]:
+def matching(item: Item, pattern: Path, start: Path = ()) -> list[tuple[Path, Item]]:
     """The values at a path in which `*` stands for any key, or any entry of a list."""
-    if not pattern:
-        yield path, item
-        return
-    for member in item.members or [Member(str(n), inner) for n, inner in enumerate(item.items)]:
-        if pattern[0] in ("*", member.key):
-            yield from matching(member.value, pattern[1:], (*path, member.key))
+    found = [(start, item)]
+    for wanted in pattern:
+        found = [
+            ((*path, member.key), member.value)
+            for path, outer in found
+            for member in outer.members or _entries(outer)
+            if wanted == "*" or member.key == wanted
+        ]
+    return found
+
+
+def _entries(item: Item) -> list[Member]:
+    """A list's values, with their indexes as keys."""
+    return [Member(str(index), inner) for index, inner in enumerate(item.items)]
 
 
 def replaced(tree: Item, path: Path, value: Item | None) -> Item:

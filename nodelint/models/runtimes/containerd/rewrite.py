@@ -81,7 +81,7 @@ def _split_cri(editor: Editor, facts: Facts) -> None:
     if facts.has("bin-dirs") and (folder := editor.get((*OLD, "cni", "bin_dir"))) and folder.scalar:
         editor.set((*OLD, "cni", "bin_dir"), [folder.scalar])
         editor.move((*OLD, "cni", "bin_dir"), (*OLD, "cni", "bin_dirs"))
-    for path, _ in list(matching(editor.document.root, (*RUNTIMES, "*", "sandbox_mode"))):
+    for path, _ in matching(editor.document.root, (*RUNTIMES, "*", "sandbox_mode")):
         editor.move(path, (*path[:-1], "sandboxer"))
     # The keys that stay are set aside, so that all the others move by a change of their headers alone.
     editor.move_all({old: _ASIDE + old[2:] if old == new else new for old, new in moves(3).items()})
