@@ -79,6 +79,19 @@ def test_a_dangling_link_is_a_fault_unless_it_leads_to_a_mount(kubeadm):
     assert verdict(kubeadm)
 
 
+def test_cri_starts_on_a_dangling_link_but_not_on_a_file(kubeadm):
+    kubeadm.link("/var/lib/containerd/io.containerd.grpc.v1.cri", "/absent")
+    assert verdict(kubeadm)
+    assert kubeadm.check().one("containerd-invalid-value")["severity"] == "error"
+    kubeadm.write("/var/lib/containerd/io.containerd.grpc.v1.cri", "")
+    assert verdict(kubeadm) is False
+
+
+def test_debians_old_build_never_decodes_the_tracing_tables(kubeadm):
+    kubeadm.write(CONFIG, V2 + '[plugins."io.containerd.tracing.processor.v1.otlp"]\nendpoint = 1\n')
+    assert (verdict(kubeadm, "1.6.20~ds1"), verdict(kubeadm, "1.6.20")) == (True, False)
+
+
 def test_the_database_after_a_power_cut(kubeadm):
     kubeadm.write(DATABASE, bytes(8192))
     assert kubeadm.check().one("containerd-invalid-value")["path"] == DATABASE

@@ -27,6 +27,8 @@ def refusals_of(containerd: EffectiveConfig) -> Iterator[Refusal]:
             continue
         for kind, path, outcome in _needs(containerd, name):
             if flaw := _CHECKS[kind](machine, f"{root}/{path}"):
+                # At start-up CRI only lists its directories, and takes a link to nowhere for an empty one.
+                outcome = NO_PODS if name in plugins.CRI and flaw.kind == "dangling-link" else outcome
                 yield Refusal("value", outcome, ("root",), item, Reason(flaw.kind, path=flaw.path))
                 break
 
