@@ -10,7 +10,7 @@ from nodelint.models.runtimes.containerd.facts import facts_of
 from nodelint.models.runtimes.containerd.kind_checks import CHECKS
 from nodelint.models.runtimes.containerd.layouts import parse_path
 from tests.containerd.conftest import CONFIG
-from tests.containerd.test_rules import V2
+from tests.containerd.test_rules import OTHER_RUNC, V2
 from tests.support.cases import certificate_and_key
 
 DATABASE = "/var/lib/containerd/io.containerd.metadata.v1.bolt/meta.db"
@@ -90,6 +90,13 @@ def test_cri_starts_on_a_dangling_link_but_not_on_a_file(kubeadm):
 def test_debians_old_build_never_decodes_the_tracing_tables(kubeadm):
     kubeadm.write(CONFIG, V2 + '[plugins."io.containerd.tracing.processor.v1.otlp"]\nendpoint = 1\n')
     assert (verdict(kubeadm, "1.6.20~ds1"), verdict(kubeadm, "1.6.20")) == (True, False)
+
+
+@pytest.mark.parametrize("path", ["shim", "/opt/absent-shim"])
+def test_a_bad_runtime_path_is_harmless_on_the_releases_that_ignore_it(kubeadm, path):
+    kubeadm.write(CONFIG, V2 + OTHER_RUNC + f'runtime_path = "{path}"\n')
+    faults = {release: kubeadm.check(containerd=release).loud for release in ("1.6.20", "1.6.21", "1.7.0", "1.7.1")}
+    assert [release for release, found in faults.items() if found] == ["1.6.21", "1.7.1"]
 
 
 def test_the_database_after_a_power_cut(kubeadm):

@@ -91,7 +91,7 @@ def runtime_type(node: Node) -> Iterator[Finding]:
             fix = set_key(node, f'set runtime_type = "{usual}"', key, usual, safe=True) if usual else None
             message = f"runtime {runtime.name} has no runtime_type, so {pods} fails with `Runtime.Name must be set`"
             yield Finding(message, runtime.name, at, fix=fix)
-        elif not shim_of(runtime) and (path := runtime.table.get("runtime_path")) and path.scalar:
+        elif not shim_of(runtime) and (path := runtime.shim_path):
             message = f"the runtime_path {path.scalar} of runtime {runtime.name} is not absolute, so {pods} fails"
             yield Finding(message, runtime.name, path.span, severity=severity)
         elif kind.known and (_is_gone(node, runtime) or not shim_of(runtime)):

@@ -31,6 +31,7 @@ class Handler(NamedTuple):
     binary_name: Setting
     unknown_options: list[UnknownKey]
     wrong_options: list[WrongType]
+    shim_path: Item | None  # its runtime_path, if that is set and the release heeds it
 
     @property
     def span(self) -> Span | None:
@@ -91,4 +92,8 @@ def _runtime(config: Config, judged: Judge, name: str, path: Path, table: Item) 
     if runtime_type.value == LINUX_V1 and table.get("options") is None:
         systemd_cgroup = judged(config.tree.get(*OLD, "systemd_cgroup"), (*OLD, "systemd_cgroup"), False)
     binary_name, unknown = option("BinaryName", ""), unknown + outspelt(decoder)
-    return Handler(name, path, table, options, runtime_type, systemd_cgroup, binary_name, unknown, decoder.wrong)
+    has_shim_path = table.value("runtime_path") and not facts.has("ignores-runtime-path")
+    shim_path = table.get("runtime_path") if has_shim_path else None
+    return Handler(
+        name, path, table, options, runtime_type, systemd_cgroup, binary_name, unknown, decoder.wrong, shim_path
+    )

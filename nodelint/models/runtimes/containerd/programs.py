@@ -82,7 +82,7 @@ class Programs:
         if not shim or runtime.is_for_windows != self._machine.is_windows:
             return None
         if self.lacks(shim):
-            key = "runtime_path" if runtime.table.value("runtime_path") else "runtime_type"
+            key = "runtime_path" if runtime.shim_path else "runtime_type"
             return Missing("shim", shim, key, (runtime.table.get(key) or runtime.table).span)
         config = runtime.options.get("ConfigPath")
         if config and config.scalar and not holds_unknown(config.scalar) and self._machine.missing(config.scalar):
@@ -126,7 +126,7 @@ class Programs:
 
 def shim_of(runtime: Handler) -> str:
     """The shim's path or name; empty if neither runtime_path nor the runtime's type gives one."""
-    kind = str(runtime.table.value("runtime_path") or runtime.runtime_type.value or "")
+    kind = str(runtime.shim_path.scalar if runtime.shim_path else runtime.runtime_type.value or "")
     if re.match(r"/|\\|[A-Za-z]:[/\\]", kind) or holds_unknown(kind):
         return kind
     if kind == LINUX_V1:
