@@ -116,6 +116,7 @@ class _Proof:
             yield from safety.risks_of_edits(self._pairs[0][0], finding, fix, self._files)
         for before, after in self._pairs:
             yield from safety.risks_of_effect(before, after, self._findings)
+        yield from safety.changed_other_nodes(*self._pairs[0])
         yield from safety.reversed_orders(*self._pairs[0], self._analysis.run(self._pairs[0][0]))
         yield from self._losses_on_an_older_kubelet()
 

@@ -58,6 +58,13 @@ def risks_of_effect(before: Node, after: Node, findings: Sequence[Finding]) -> I
         yield from _waits(before, after)
 
 
+def changed_other_nodes(before: Node, after: Node) -> Iterator[str]:
+    """A loop may hand one text to several nodes."""
+    if before.described and after.described:
+        old, new = before.described.other_texts(), after.described.other_texts()
+        yield from (f"it also changes {name}" for name in {**old, **new} if old.get(name) != new.get(name))
+
+
 def reversed_orders(before: Node, after: Node, others: Sequence[Finding]) -> Iterator[str]:
     """Where two units need each other first, an order in one direction makes the other race certain to be lost."""
     if not before.systemd.present:

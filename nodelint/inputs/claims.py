@@ -65,7 +65,8 @@ def _by_its_user_data(node: Described, candidate: Candidate) -> Described:
     for owner in (one for one in all_inputs() if one.may_be_user_data):
         for own in owner.describe(inner) or () if owner.claims(inner) else ():
             versions, linked = {**node.versions, **own.versions}, [*node.linked, *own.linked]
-            return own._replace(name=node.name, versions=versions, linked=linked, skipped=[*node.skipped, *own.skipped])
+            own = own._replace(versions=versions, linked=linked, skipped=[*node.skipped, *own.skipped])
+            return own._replace(name=node.name, other_texts=node.other_texts)
     return node
 
 

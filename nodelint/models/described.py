@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from nodelint.core.findings import Skipped
 from nodelint.core.items import Item, ParseError
@@ -39,6 +39,7 @@ class Described(NamedTuple):
     unused_arguments: Sequence[UnusedArgument] = ()
     unjoined_image: Span | None = None  # an image of the owner's choice, for which nothing writes the step that joins
     is_evaluated: bool = False  # its input has rendered every template with the real values
+    other_texts: Callable[[], Mapping[str, object]] = dict  # what each other node of its file gets, by its name
     skipped: Sequence[Skipped] = ()
     error: ParseError | None = None  # why the rest of its file cannot be read, for the rules of its format
 

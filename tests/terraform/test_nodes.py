@@ -41,18 +41,71 @@ def test_a_file_as_people_save_it(repository, saved):
     assert (repository / path).read_bytes().decode() == saved(files[path].replace(faulty, fixed))
 
 
+def groups(value):
+    return f'module "eks" {{\n  source = "terraform-aws-modules/eks/aws"\n  version = "20.37.0"\n  {value}\n}}\n'
+
+
+def through(value):
+    """Two files whose nodes get a value through one local."""
+    return {
+        "a.tf": instance("local.outer"),
+        "b.tf": instance("local.outer", "b"),
+        "c.tf": f"locals {{ outer = {value} }}\n",
+    }
+
+
+LOCAL = f"locals {{ inner = {BAD} }}\n"
+MODULE = {"m/main.tf": 'variable "a" {}\noutput "b" { value = var.a }\n'}
+GROUP = '{ ami_type = "AL2_x86_64", bootstrap_extra_args = "--kubelet-extra-args \'--v=2 --network-plugin=cni\'" }'
+
+
 @pytest.mark.parametrize(
     "files",
     [
         {"main.tf": f"locals {{ a = {BAD} }}\n" + instance("local.a") + instance("local.a", "b")},
         {"main.tf": 'module "m" { source = "./m" }\n', "m/main.tf": instance(BAD)},
         {"main.tf": instance('file("a.sh")') + instance('file("a.sh")', "b"), "a.sh": json.loads(BAD)},
+        {**through("local.inner"), "d.tf": LOCAL},
+        {**through("base64encode(local.middle)"), "d.tf": LOCAL + 'locals { middle = "${local.inner}echo" }\n'},
+        {**through("var.a"), "d.tf": f'variable "a" {{ default = {BAD} }}\n'},
+        {**through("var.a"), "d.tf": 'variable "a" {}\n', "terraform.tfvars": f"a = {BAD}\n"},
+        {**through('file("a.sh")'), "a.sh": json.loads(BAD)},
+        {**through("data.template_file.a.rendered"), "d.tf": f'data "template_file" "a" {{ template = {BAD} }}\n'},
+        {**through("module.m.b"), **MODULE, "d.tf": f'module "m" {{\n  source = "./m"\n  a = {BAD}\n}}\n'},
+        {"main.tf": LOCAL + instance('local.inner\n  for_each = toset(["x", "y"])')},
+        {"a.tf": instance(BAD), "b.tf": instance("aws_instance.a.user_data", "b")},
+        {
+            "main.tf": f'module "m" {{\n  source = "./m"\n  a = {BAD}\n}}\n',
+            "m/main.tf": 'variable "a" {}\nlocals { b = var.a }\n' + instance("local.b") + instance("local.b", "b"),
+        },
+        {
+            "a.tf": groups(
+                "self_managed_node_group_defaults = local.a\n  self_managed_node_groups = { x = {}, y = {} }"
+            ),
+            "b.tf": f"locals {{ a = {GROUP} }}\n",
+        },
+        {"main.tf": groups(f'self_managed_node_groups = {{ for name in ["x", "y"] : name => {GROUP} }}')},
     ],
 )
 def test_text_with_other_users_has_no_safe_fix(repository, files):
     write(repository, files)
     assert not nodelint.fix(".", **VERSIONS).diff
     assert "--network-plugin" in nodelint.fix(".", unsafe=True, **VERSIONS).diff
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        LOCAL + "locals { outer = local.inner }\n" + instance("local.outer") + instance(GOOD, "b"),
+        instance(f"each.value\n  for_each = {{ x = local.inner, y = {GOOD} }}") + LOCAL,
+        f'module "n" {{\n  source = "./n"\n  a = local.inner\n}}\n{LOCAL}',
+        groups(f"self_managed_node_groups = {{ x = local.a, y = {GROUP.replace(' --network-plugin=cni', '')} }}")
+        + f"locals {{ a = {GROUP} }}\n",
+    ],
+)
+def test_a_value_that_reaches_one_node_has_a_safe_fix(repository, text):
+    write(repository, {"main.tf": text, "n/main.tf": 'variable "a" {}\n' + instance("var.a")})
+    assert "--network-plugin" in nodelint.fix(".", **VERSIONS).diff
 
 
 def test_a_template_keeps_the_argument_that_another_caller_needs(repository):

@@ -10,7 +10,7 @@ from typing import Any
 
 from nodelint.core import limits
 from nodelint.core.items import Item, Member, ParseError
-from nodelint.core.layers import excerpt, read_only
+from nodelint.core.layers import Shared, excerpt, read_only, shared
 from nodelint.core.records import NamedTuple
 from nodelint.core.source import Source, Span
 from nodelint.core.unknown import UNKNOWN_TEXT
@@ -271,6 +271,9 @@ class Evaluator:
         is_key = is_known and re.search(r"\.(?:pub|pem|crt|key)$|\.ssh/", path.scalar)  # They hold no settings.
         if source is None and not is_key:
             self.unread[span] = f"{path.scalar} cannot be read" if is_known else "the file's name is not known"
+        named_in = (path.span or span).source
+        if source and isinstance(named_in, Shared) and not isinstance(source, Shared):
+            source = shared(source, named_in.what)  # Whoever gets the name gets the file.
         return values.string(source) if source else unknown(span)
 
     def render(self, template: Item, variables: Item) -> Item:

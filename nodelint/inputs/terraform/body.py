@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from nodelint.core.items import Item, Member
 from nodelint.core.layers import shared
@@ -17,7 +17,9 @@ class Body(NamedTuple):
     block: Block
     scope: Scope
     evaluator: Evaluator
-    shared_as: str = ""  # what it is, if its text also serves other instances
+    names_for: Callable[[str], Item]  # the module's names, as a block that is shared in this way sees them
+    in_module: str = ""  # the called module that it stands in. Other callers share its text, but not its arguments
+    shared_as: str = ""  # what it is, if it has several users. They also share every value that it refers to
     key: str | None = None  # among those of `for_each`
 
     @property
@@ -26,12 +28,19 @@ class Body(NamedTuple):
         words = self.block.labels if self.block.type == "resource" else [self.block.type, *self.block.labels]
         return ".".join(words) + (f'["{self.key}"]' if self.key and UNKNOWN_TEXT not in self.key else "")
 
+    def sharing(self, what: str) -> Body:
+        """With several users, unless `what` is empty."""
+        if self.shared_as or not what:
+            return self
+        return self._replace(shared_as=what, scope=self.scope._replace(others=self.names_for(what)))
+
     def get(self, name: str) -> Item | None:
         """An attribute's value; None if it is not written, or null."""
         attribute = self.block.attributes.get(name)
         if attribute is None:
             return None
-        source = shared(attribute.key_span.source, self.shared_as) if self.shared_as else None
+        what = self.in_module or self.shared_as
+        source = shared(attribute.key_span.source, what) if what else None
         item = self.evaluator.value(attribute.expression(source), self.scope)
         return None if item.kind == "null" else item
 
@@ -75,11 +84,10 @@ class Body(NamedTuple):
         if collection.kind not in ("mapping", "list") or (values.is_empty(collection) and is_left_to_callers):
             collection = values.unknown()
         entries = values.entries(collection)
-        shared_as = self.shared_as or ("a block with for_each" if len(entries) > 1 else "")
+        body = self.sharing("a block with for_each" if len(entries) > 1 else "")
         return [
-            self._replace(
-                scope=self.scope.adding({iterator: Item.mapping([Member("key", key), Member("value", value)])}),
-                shared_as=shared_as,
+            body._replace(
+                scope=body.scope.adding({iterator: Item.mapping([Member("key", key), Member("value", value)])}),
                 key=str(key.scalar),
             )
             for key, value in entries

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
 
 from nodelint.core.findings import Skipped
 from nodelint.core.items import Item
@@ -22,6 +22,7 @@ from nodelint.models.described import Described
 # Arguments that may hold a manifest, or a file that a machine will read as its user data.
 _DOCUMENTS = ("yaml_body", "manifest", "content", "data", "config_patches")
 _MAPS = ("metadata", "extended_metadata", "extra_config", "config", "data")  # in which user data is one entry
+_ELSE = " (else)"
 _EKS_IMAGE = r"^amazon-eks-|/aws/service/eks/optimized-ami/|bottlerocket.aws-k8s"
 
 
@@ -33,10 +34,11 @@ def describe(candidate: Candidate) -> list[Described]:
     if module.evaluator.has_chosen:
         first = set(map(_content, nodes))
         others = _Search(Module(candidate, takes_else=True)).nodes(blocks)
-        nodes += [one._replace(name=f"{one.name} (else)") for one in others if _content(one) not in first]
+        nodes += [one._replace(name=one.name + _ELSE) for one in others if _content(one) not in first]
     unread = [(error.span, f"{error}, so what it defines is unknown") for error in module.errors]
     unread += module.evaluator.unread.items()
     skipped = [Skipped(str(span.locate()), reason) for span, reason in unread]
+    nodes = [one._replace(other_texts=partial(_other_texts, nodes, one.name)) for one in nodes]
     if not nodes and skipped and user_data.is_for_a_node([candidate.file]):
         return [Described("terraform", skipped=skipped)]
     return [one._replace(skipped=[*one.skipped, *skipped]) for one in nodes[:1]] + nodes[1:]
@@ -81,7 +83,9 @@ class _Search:
                     yield from machines.machine(call.address, text, self._cluster_version)
 
     def _in_resource(self, body: Body, /) -> Iterator[Described]:
-        kind = body.block.labels[0]
+        kind, name = body.block.labels
+        if any(self._module.mentions(f"{name}.{key}") for key in body.block.attributes if _may_hold_text(key)):
+            body = body.sharing(body.address)
         if kind in (*rendering.CLOUD_INIT_TYPES, rendering.TEMPLATE_TYPE):
             texts = [] if self._is_used(body) else _texts(rendering.attribute(body, "rendered"))
             texts = [text for text in texts if user_data.starts_as_user_data(user_data.unwrapped(text))]
@@ -130,6 +134,10 @@ class _Search:
         return None
 
 
+def _may_hold_text(argument: str) -> bool:
+    return argument in (*_DOCUMENTS, *_MAPS) or re.fullmatch(user_data.ARGUMENT, argument) is not None
+
+
 def _user_data_in(body: Body) -> Iterator[Item]:
     for name in body.block.attributes:
         is_own = re.fullmatch(user_data.ARGUMENT, name)
@@ -167,6 +175,15 @@ def _all_texts(item: Item) -> Iterator[Source]:
 def _content(node: Described) -> object:
     texts = (*node.user_data, *node.files.values())
     return (*((text.text, text.span().locate()) for text in texts), *node.versions.values(), repr(node.document))
+
+
+def _other_texts(nodes: Sequence[Described], own: str) -> dict[str, list[str]]:
+    """The other result of a condition is for the same machine."""
+    found: dict[str, list[str]] = {}
+    for node in (one for one in nodes if one.name.removesuffix(_ELSE) != own.removesuffix(_ELSE)):
+        texts = [text.text for text in (*node.user_data, *node.files.values())]
+        found.setdefault(node.name, []).extend([*texts, repr(node.document)])
+    return found
 
 
 def _distinct(nodes: Iterable[Described]) -> Iterator[Described]:

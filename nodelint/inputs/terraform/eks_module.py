@@ -43,7 +43,7 @@ def groups(module: Module, call: Body, cluster_version: str) -> Iterator[Describ
         return
     for name, is_managed in _GROUPS.items():
         # A fix to the defaults reaches every group.
-        defaults = call._replace(shared_as=f"{name}_defaults").get(f"{name}_defaults") or Item.of({})
+        defaults = call.sharing(f"{name}_defaults").get(f"{name}_defaults") or Item.of({})
         given = call.get(f"{name}s") or Item.of({})
         if values.is_open(given) and call.written(f"{name}s") and not given.members:
             yield Described("terraform", call.address, skipped=[skipped_at(given, call, f"{name}s is not known")])

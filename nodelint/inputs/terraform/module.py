@@ -36,9 +36,10 @@ class Module:
         self._depth = depth
         self._is_packer = start.name.endswith(".hcl")
         self.evaluator: Evaluator = call.evaluator if call else Evaluator(self._read, takes_else)
-        self.scope = Scope({}, Namespace(self._look_up))
+        self._shared_as = call.shared_as if call else ""
+        self.scope = Scope({}, self._names_for(self._shared_as))
         self.errors: list[ParseError] = []
-        self._values: dict[tuple[str, ...], Item] = {}
+        self._values: dict[tuple[object, ...], Item] = {}
 
     @cached_property
     def files(self) -> dict[Source, Block]:
@@ -61,7 +62,8 @@ class Module:
         return [self.body(block) for block in self._index.get((block_type, *labels), ())]
 
     def body(self, block: Block) -> Body:
-        return Body(block, self.scope, self.evaluator, f"the module {self.folder}" if self._call else "")
+        in_module = f"the module {self.folder}" if self._call else ""
+        return Body(block, self.scope, self.evaluator, self._names_for, in_module, self._shared_as)
 
     def called(self, call: Body) -> Module | None:
         """The module of a `module` block, if it is in a directory nearby."""
@@ -93,43 +95,44 @@ class Module:
         is_shared = sum(file.text.count(found.name) for file in self.files) != 1
         return shared(found.file, f"the file {found.name}") if is_shared else found.file
 
-    def _look_up(self, name: str) -> Item:
+    def _names_for(self, shared_as: str) -> Item:
+        return Namespace(partial(self._look_up, shared_as))
+
+    def _look_up(self, shared_as: str, name: str) -> Item:
+        """`shared_as` is that of the block which asks."""
         if name == "path":
             return Item.of({"module": self.folder, "root": ".", "cwd": "."})
         if name == "data":
-            return Namespace(lambda kind: Namespace(partial(self._once, self._resource, "data", kind)))
+            return Namespace(lambda kind: Namespace(partial(self._once, self._resource, shared_as, "data", kind)))
         if name in ("var", "local", "module"):
             work_out = {"var": self._variable, "local": self._local, "module": self._outputs}[name]
-            return Namespace(partial(self._once, work_out))
-        return Namespace(partial(self._once, self._resource, "resource", name))
+            return Namespace(partial(self._once, work_out, shared_as))
+        return Namespace(partial(self._once, self._resource, shared_as, "resource", name))
 
-    def _once(self, work_out: Callable[..., Item], *names: str) -> Item:
-        key = (work_out.__name__, *names)
+    def _once(self, work_out: Callable[..., Item], shared_as: str, *names: str) -> Item:
+        key = (work_out.__name__, bool(shared_as), *names)
         if key not in self._values:
             self._values[key] = unknown()  # for a value that depends on itself
-            self._values[key] = work_out(*names)
+            self._values[key] = work_out(shared_as, *names)
         return self._values[key]
 
-    def _defined(self, reference: str, bodies: Sequence[Body], attribute: str) -> Item:
-        """The last definition counts, as in an override file."""
-        body = next((body for body in reversed(bodies) if attribute in body.block.attributes), None)
-        if body is None:
-            return unknown()
-        shared_as = body.shared_as or (reference if self.mentions(reference) > 1 else "")
-        return body._replace(shared_as=shared_as).get(attribute) or Item.of(None)
+    def _if_repeated(self, reference: str) -> str:
+        return reference if self.mentions(reference) > 1 else ""
 
-    def _local(self, name: str) -> Item:
+    def _local(self, shared_as: str, name: str) -> Item:
+        shared_as = self._if_repeated(f"local.{name}") or shared_as
         if blocks := self.bodies("local", name):  # Packer has a block for one local.
-            return self._defined(f"local.{name}", blocks, "expression")
-        return self._defined(f"local.{name}", self.bodies("locals", name), name)
+            return _defined(shared_as, blocks, "expression")
+        return _defined(shared_as, self.bodies("locals", name), name)
 
-    def _variable(self, name: str) -> Item:
+    def _variable(self, shared_as: str, name: str) -> Item:
+        shared_as = self._if_repeated(f"var.{name}") or shared_as
         declared = self.bodies("variable", name)
         givers = [self._call] if self._call else [*self.bodies("variables", name), *self._variable_files]
         is_given = any(name in giver.block.attributes for giver in givers)
-        item = self._defined(f"var.{name}", givers, name) if is_given else Item.of(None)
+        item = _defined(shared_as, givers, name) if is_given else Item.of(None)
         if not is_given or (item.kind == "null" and any(body.text("nullable") == "false" for body in declared)):
-            item = self._defined(f"var.{name}", declared, "default")
+            item = _defined(shared_as, declared, "default")
             if item.scalar == "" and (is_given or not self._call):
                 return unknown()  # Such a default is there to be replaced.
         constraint = next((body.block.attributes["type"] for body in declared if "type" in body.block.attributes), None)
@@ -143,21 +146,21 @@ class Module:
         automatic = self.start.siblings(".auto.pkrvars.hcl" if self._is_packer else ".auto.tfvars")
         return [self.body(block) for _, block in self._parsed([named, *automatic] if named else automatic)]
 
-    def _resource(self, mode: str, kind: str, name: str) -> Item:
-        bodies = self.bodies(mode, kind, name)
-        if self.mentions(f"{kind}.{name}") > 1:
-            bodies = [body._replace(shared_as=body.address) for body in bodies]
+    def _resource(self, shared_as: str, mode: str, kind: str, name: str) -> Item:
+        is_repeated = self.mentions(f"{kind}.{name}") > 1
+        bodies = [body.sharing(body.address if is_repeated else shared_as) for body in self.bodies(mode, kind, name)]
         return _repeated(bodies, lambda body: Namespace(partial(rendering.attribute, body)))
 
-    def _outputs(self, name: str) -> Item:
+    def _outputs(self, shared_as: str, name: str) -> Item:
         def outputs(call: Body) -> Item:
             module = self.called(call)
-            return Namespace(partial(module._once, module._output)) if module else unknown()
+            return Namespace(partial(module._once, module._output, call.shared_as)) if module else unknown()
 
-        return _repeated(self.bodies("module", name), outputs)
+        shared_as = self._if_repeated(f"module.{name}") or shared_as
+        return _repeated([call.sharing(shared_as) for call in self.bodies("module", name)], outputs)
 
-    def _output(self, name: str) -> Item:
-        return self._defined("", self.bodies("output", name), "value")
+    def _output(self, shared_as: str, name: str) -> Item:
+        return _defined(shared_as, self.bodies("output", name), "value")
 
 
 @lru_cache(maxsize=128)
@@ -174,6 +177,12 @@ def _keyed_blocks(file: Source) -> list[tuple[tuple[str, ...], Block]]:
         keys += [(block.type, name) for name in block.attributes if block.type in ("locals", "variables")]
         found += [(key, block) for key in keys]
     return found
+
+
+def _defined(shared_as: str, bodies: Sequence[Body], attribute: str) -> Item:
+    """The last definition counts, as in an override file."""
+    body = next((body for body in reversed(bodies) if attribute in body.block.attributes), None)
+    return unknown() if body is None else body.sharing(shared_as).get(attribute) or Item.of(None)
 
 
 def _repeated(bodies: Sequence[Body], value_of: Callable[[Body], Item]) -> Item:

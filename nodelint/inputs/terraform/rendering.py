@@ -36,7 +36,7 @@ def attribute(resource: Body, name: str) -> Item:
             resource.get("template") or values.unknown(), resource.get("vars") or Item.of({})
         )
     # A fix to it would change the resource too.
-    return resource._replace(shared_as=resource.address).get(name) or values.unknown()
+    return resource.sharing(resource.address).get(name) or values.unknown()
 
 
 def multipart(parts: Iterable[Item], boundary: str = "MIMEBOUNDARY") -> Item:
