@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Union
 
 from nodelint.core.errors import Unwritable
@@ -71,20 +71,30 @@ def by_file(splices: Iterable[Splice], through_predictions: bool = False) -> dic
     `file.spliced(splices)` is then each file's new text. A predicted file is the end of the way, unless
     `through_predictions` asks to go on to the text that it is made from.
     """
+    files: dict[File, list[Splice]] = {}
+    for source, own in by_layer(splices, through_predictions):
+        if isinstance(source, File) and _is_last_layer(source, through_predictions):
+            files[source] = _in_order([*files.get(source, []), *own])
+    return files
+
+
+def by_layer(splices: Iterable[Splice], through_predictions: bool) -> Iterator[tuple[Source, list[Splice]]]:
+    """Every layer that the splices change on the way to their files. Raises Unwritable."""
     waiting: dict[Source, list[Splice]] = {}
     for splice in splices:
         waiting.setdefault(splice.span.source, []).append(splice)
-    files: dict[File, list[Splice]] = {}
     while waiting:
         # Innermost first, so that a layer which is encoded as a whole gets all of its splices at once.
         source = max(waiting, key=lambda source: len(list(waiting[source][0].span.layers)))
         own = waiting.pop(source)
-        if isinstance(source, File) and not (through_predictions and source.outer(0, 0)):
-            files[source] = _in_order([*files.get(source, []), *own])
-            continue
-        for splice in source.write_back(_in_order(own)):
-            waiting.setdefault(splice.span.source, []).append(splice)
-    return files
+        yield source, own
+        if not _is_last_layer(source, through_predictions):
+            for splice in source.write_back(_in_order(own)):
+                waiting.setdefault(splice.span.source, []).append(splice)
+
+
+def _is_last_layer(source: Source, through_predictions: bool) -> bool:
+    return isinstance(source, File) and not (through_predictions and source.outer(0, 0))
 
 
 def _in_order(splices: list[Splice]) -> list[Splice]:

@@ -73,6 +73,10 @@ GROUP = '{ ami_type = "AL2_x86_64", bootstrap_extra_args = "--kubelet-extra-args
         {**through("data.template_file.a.rendered"), "d.tf": f'data "template_file" "a" {{ template = {BAD} }}\n'},
         {**through("module.m.b"), **MODULE, "d.tf": f'module "m" {{\n  source = "./m"\n  a = {BAD}\n}}\n'},
         {"main.tf": LOCAL + instance('local.inner\n  for_each = toset(["x", "y"])')},
+        {
+            **{f"{name}.tf": instance(json.dumps(JOIN.format("--v=2 ${local.a}")), name) for name in "ab"},
+            "c.tf": 'locals { a = "--network-plugin=cni --max-pods=9" }\n',
+        },
         {"a.tf": instance(BAD), "b.tf": instance("aws_instance.a.user_data", "b")},
         {
             "main.tf": f'module "m" {{\n  source = "./m"\n  a = {BAD}\n}}\n',

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
-from nodelint.core.edits import Edit, Manual, Remove, Rename, Splice, WriteFile, by_file
+from nodelint.core.edits import Edit, Manual, Remove, Rename, Splice, WriteFile, by_file, by_layer
 from nodelint.core.errors import Unwritable
 from nodelint.core.findings import Fix
 from nodelint.core.layers import Predicted, Shared
@@ -43,7 +44,7 @@ def in_sources(node: Node, fix: Fix) -> Fix:
         advice += more_advice
     advice += [text for rewrite in rewrites if not rewrite.is_predicted for text in _undone_at_boot(node, rewrite)]
     return fix._replace(
-        shared_text=_shared_text([*fix.edits, *edits]),
+        shared_text=_shared_text(fix.edits) or _shared_text(edits),
         edits=_sparing_copies(node, fix, edits),
         lasting=fix.lasting and not advice,
         advice="\n".join(advice),
@@ -52,7 +53,12 @@ def in_sources(node: Node, fix: Fix) -> Fix:
 
 def _shared_text(edits: Sequence[Edit]) -> str:
     """Found here, since an edit loses its layers once it is carried to its file."""
-    layers = (layer.source for edit in edits if isinstance(edit, Splice) for layer in edit.span.layers)
+    splices = [edit for edit in edits if isinstance(edit, Splice)]
+    layers = [layer.source for splice in splices for layer in splice.span.layers]
+    with suppress(Unwritable):
+        # A splice over several pieces shows only in the first, but changes them all.
+        for layer, _ in by_layer(splices, through_predictions=True):
+            layers.append(layer)
     return next((layer.what for layer in layers if isinstance(layer, Shared)), "")
 
 
