@@ -1,5 +1,6 @@
 """Reads the cases in tests/cases and lays them out as a node's files. tests/cases/README.md has the format."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -42,12 +43,25 @@ def _holds_hcl(name):
 def clear(root, path):
     """The place of a node's path under `root`, emptied and with its folders made."""
     place = root / path.lstrip("/")
-    assert place.parent.resolve().is_relative_to(root.resolve()), f"{path} lies behind an absolute link"
-    if place.is_dir() and not place.is_symlink():
-        shutil.rmtree(place)
-    place.unlink(missing_ok=True)
-    place.parent.mkdir(parents=True, exist_ok=True)
+    _make_folder(str(root), os.path.dirname(path.strip("/")))
+    if os.path.lexists(place):
+        if place.is_dir() and not place.is_symlink():
+            shutil.rmtree(place)
+        else:
+            place.unlink()
     return place
+
+
+def _make_folder(root, folder):
+    """Every file of every test passes here, so this resolves only what may lead out of the root."""
+    place = root
+    for name in folder.split("/"):
+        place = f"{place}/{name}"
+        if name == ".." or os.path.islink(place):
+            place = os.path.realpath(place)
+            assert Path(place).is_relative_to(os.path.realpath(root)), f"/{folder} leads out of the root"
+    if not os.path.isdir(place):
+        os.makedirs(place)
 
 
 def add_program(root, path):

@@ -4,22 +4,29 @@ import io
 import json
 import os
 import shutil
+import sys
 import tempfile
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
+import pytest
+
+from nodelint.api import planning
 from nodelint.api.targets import open_node
 from nodelint.cli import main as cli
 from nodelint.cli.options import request_of
-from nodelint.engine.analysis import Analysis
 from nodelint.fixes.plan import plan
 from nodelint.fixes.proof import effect_between, undeclared
 from nodelint.fixes.state import state_of
 from tests.support import cases
+from tests.support.reuse import reuse_files
 
 STATE_FOLDERS = ("var/lib/nodelint", "ProgramData/nodelint")
+
+_parser = cache(cli.build_parser)
 
 
 class Run(NamedTuple):
@@ -37,10 +44,13 @@ def nodelint(*words, stdin=b""):
     """Runs the command in this process. A crash is raised, where a user would get one line."""
     out, err = io.StringIO(), io.StringIO()
     stream = io.TextIOWrapper(io.BytesIO(stdin))
-    with redirect_stdout(out), redirect_stderr(err), mock.patch("sys.stdin", stream):
+    with redirect_stdout(out), redirect_stderr(err), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "stdin", stream)
+        patch.setenv("NODELINT_DEBUG", "1")
+        patch.setattr(cli, "build_parser", _parser)
+        reuse_files(patch)
         try:
-            with mock.patch.dict(os.environ, NODELINT_DEBUG="1"):
-                status = cli.main([str(word) for word in words])
+            status = cli.main([str(word) for word in words])
         except SystemExit as refusal:
             status = refusal.code
     return Run(status, out.getvalue(), err.getvalue())
@@ -64,6 +74,22 @@ class Findings(list):
         found = self.of(rule)
         assert len(found) == 1, f"{len(found)} findings of {rule} in {[(f['rule'], f['message']) for f in self]}"
         return found[0]
+
+
+def _files_below(folder):
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_symlink() or entry.is_file():
+                yield entry
+            elif entry.is_dir():
+                yield from _files_below(entry.path)
+
+
+def _content(entry):
+    if entry.is_symlink():
+        return os.readlink(entry)
+    with open(entry, "rb", buffering=0) as file:
+        return file.read()
 
 
 class LaidNode:
@@ -123,15 +149,15 @@ class LaidNode:
 
     def model(self, *extra, **options):
         """The Node itself, for a test of a model."""
-        return open_node(request_of(cli.build_parser("check").parse_args(["check", *self.words(*extra, **options)])))
+        return open_node(request_of(_parser("check").parse_args(["check", *self.words(*extra, **options)])))
 
     def snapshot(self):
         """Every file and link with its mode, less the journal."""
+        files = {entry.path.removeprefix(f"{self.root}/"): entry for entry in _files_below(self.root)}
         return {
-            name: (path.lstat().st_mode, os.readlink(path) if path.is_symlink() else path.read_bytes())
-            for path in self.root.rglob("*")
-            if (path.is_symlink() or path.is_file())
-            and not (name := str(path.relative_to(self.root))).startswith(STATE_FOLDERS)
+            name: (entry.stat(follow_symlinks=False).st_mode, _content(entry))
+            for name, entry in files.items()
+            if not name.startswith(STATE_FOLDERS)
         }
 
     def assert_fixes(self, rule, *extra, safe=True, changed_lines=None, **options):
@@ -149,13 +175,23 @@ class LaidNode:
 
     @contextmanager
     def only_the_declared_effect(self, unsafe):
-        """Around an applied fix: the node that is then read from disk differs as announced, and as declared."""
-        before = Analysis(self.model())
-        planned, old = plan(before, unsafe), state_of(before.candidates[0])
-        announced, fixes = planned.effect, [finding.fix for finding in planned.fixed]
-        yield
-        node = before.candidates[0]
-        on_disk = self.model().assuming(node.options.releases)
+        """Around `fix_with_every_promise`: what its second run reads from disk differs as announced and declared."""
+        seen = []
+
+        def watched_plan(*arguments):
+            planned = plan(*arguments)
+            # Taken before anything is written, since a node reads a file only when it is asked about it.
+            seen.append((planned, planned.effect, state_of(planned.before.candidates[0])))
+            return planned
+
+        with mock.patch.object(planning, "plan", watched_plan):
+            yield
+        # Each run plans once for each node, and this is about the first node.
+        (planned, announced, old), (again, _, _) = seen[0], seen[len(seen) // 2]
+        node, fixes = planned.before.candidates[0], [finding.fix for finding in planned.fixed]
+        on_disk = again.before.candidates[0]
+        if on_disk.options.releases != node.options.releases:
+            on_disk = on_disk.assuming(node.options.releases)
         assert effect_between(node, on_disk, fixes) == announced
         if all(fix.changes is not None for fix in fixes):
             assert undeclared(old.changes(state_of(on_disk)), fixes) == []
