@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.support import cases
-from tests.support.nodes import nodelint
+from tests.support.case_reports import report_of
+from tests.support.nodes import Findings, nodelint
 
 RANK = {"info": 0, "warning": 1, "error": 2}
 # Whether a finding is still there after `fix --apply`, and after `fix --apply --unsafe`. None allows both.
@@ -37,7 +38,7 @@ def matching(expected, findings):
 @having(lambda case: "expect" not in case and "observed" not in case)
 def test_healthy_node_is_quiet(lay, name):
     tolerated = [pattern for layer in cases.layers(name) for pattern in layer.get("tolerate", [])]
-    for finding in lay(name).check().loud:
+    for finding in report_of(name, lay(name)).findings.loud:
         assert finding["severity"] == "warning", finding
         assert any(re.search(pattern, finding["message"], re.IGNORECASE) for pattern in tolerated), finding
 
@@ -45,9 +46,8 @@ def test_healthy_node_is_quiet(lay, name):
 @having(lambda case: "expect" in case)
 def test_fault_is_found(lay, name):
     node = lay(name)
-    report = node.run("check", format="json")
-    findings = report.json["findings"]
-    assert report.status == any(finding["severity"] != "info" for finding in findings)
+    status, _, findings = report_of(name, node)
+    assert status == any(finding["severity"] != "info" for finding in findings)
     for expected in OWN[name]["expect"]:
         found = matching(expected, findings)
         assert found, findings
@@ -72,11 +72,28 @@ def test_repaired_node_is_quiet(lay, name):
         assert matching(expected, findings) == []
 
 
-@pytest.mark.parametrize("name", [name for name, case in OWN.items() if "expect" in case and cases.is_writable(name)])
+def leaves_containerd_alone(case):
+    """Whether containerd's files, and the place where a fix to them lasts, are those of the case's base."""
+    changes = str([case.get(key) for key in ("files", "edit", "links", "remove", "executables")]).lower()
+    has_own_options = case.keys() & {"args", "containerd"}
+    return "base" in case and not has_own_options and not re.search("containerd|user-data|/cloud/", changes)
+
+
+FIXED = [name for name, case in OWN.items() if "expect" in case and cases.is_writable(name)]
+# Nearly every base gets this advice. Where its fix would be the very same edit, one case of each base makes it.
+METRICS = "containerd-metrics-off"
+LIKE_THEIR_BASE = [name for name in FIXED if leaves_containerd_alone(OWN[name])]
+REPEAT_THE_METRICS_FIX = {*LIKE_THEIR_BASE} - {*{OWN[name]["base"]: name for name in LIKE_THEIR_BASE}.values()}
+
+
+@pytest.mark.parametrize("name", FIXED)
 def test_fixes_keep_every_promise(lay, name):
     """First the safe fixes, then the unsafe ones on what is left, which is also the order of `fix --unsafe`."""
     node = lay(name)
-    findings = node.check()
+    findings = report_of(name, node).findings
+    if name in REPEAT_THE_METRICS_FIX:
+        node.arguments.append(f"--ignore={METRICS}")
+        findings = Findings(one for one in findings if one["rule"] != METRICS)
     for unsafe in (False, True):
         if any(one["fix"] and (unsafe or one["fix"]["safety"] == "safe") for one in findings):
             findings = fixed_with_every_promise(node, findings, unsafe)

@@ -14,6 +14,7 @@ from tests.support import cases, packing
 from tests.support.nodes import nodelint
 
 PROJECT = Path(__file__).resolve().parents[1]
+EXAMPLE = PROJECT / "examples/founding-incident"
 PAGES = {path: path.read_text(encoding="utf-8") for path in [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]}
 BLOCKS = [block for text in PAGES.values() for block in re.findall(r"(?s)```(\w+)\n(.*?)```", text)]
 IN_PROSE = [
@@ -43,17 +44,22 @@ BUNDLES = ("eks_node.tar.gz", "sosreport-node.tar.xz")
 BUNDLE = {path: text.encode() for path, text in cases.layers("bundles/eks-al2-healthy")[-1]["files"].items()}
 
 
+@pytest.fixture(scope="module")
+def example_report():
+    return nodelint("check", "--root", EXAMPLE, "--format=json").out.encode()
+
+
 @pytest.fixture
-def workplace(tmp_path, monkeypatch):
+def workplace(tmp_path, monkeypatch, example_report):
     """A folder with the example as `node`, and a file for each name that the manual uses."""
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(PROJECT / "examples/founding-incident", "node", symlinks=True)
+    shutil.copytree(EXAMPLE, "node", symlinks=True)
     files = dict.fromkeys(["user-data", "user-data.txt", "pools/a/user-data"], USER_DATA.encode())
     files |= dict.fromkeys(["deploy/web.yaml", "runtimeclasses.yaml"], POD.encode())
     files |= dict.fromkeys(["kubeadm.yaml", "clusters/kubeadm.yaml"], KUBEADM.encode())
     files |= {"kubelet.log.gz": gzip.compress(LOG), "services.reg": SERVICES}
     files |= {"nodelint-baseline.json": b'{"nodelint_baseline": 1, "findings": []}'}
-    files |= {"reports/a.json": nodelint("check", "--root=node", "--format=json").out.encode()}
+    files |= {"reports/a.json": example_report}
     files |= dict.fromkeys(BUNDLES, packing.tar_of(BUNDLE, "gz"))
     for name, content in files.items():
         cases.clear(tmp_path, name).write_bytes(content)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import cases
+from tests.support.case_reports import report_of
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
 
@@ -13,7 +14,7 @@ SNAPSHOTS = Path(__file__).parent / "snapshots"
 @pytest.mark.parametrize("name", cases.runnable_cases())
 def test_the_text_report_is_as_recorded(lay, name):
     node, snapshot = lay(name), SNAPSHOTS / f"{name}.txt"
-    text = node.run("check").out.replace(str(node.root), "ROOT")
+    text = report_of(name, node).text.replace(str(node.root), "ROOT")
     if os.environ.get("NODELINT_WRITE_SNAPSHOTS"):
         snapshot.parent.mkdir(parents=True, exist_ok=True)
         snapshot.write_text(text, encoding="utf-8")
