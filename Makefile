@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Without bytecode, each nodelint that a test starts would compile all its sources.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --dist worksteal
 
 .PHONY: demo test test-sample snapshots test-real test-vm lint docs dist dist-windows bench fuzz
 
@@ -19,14 +21,14 @@ demo: $(VENV)/runs
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo.sh
 
 test: $(VENV)/has-test
-	$(BIN)/pytest -q -n auto
+	$(PYTEST)
 
 # Every case once, and the readers of text, which depend most on the version of Python.
 test-sample: $(VENV)/has-test
-	$(BIN)/pytest -q -n auto tests/test_snapshots.py tests/test_rules.py tests/api tests/core tests/formats tests/roots/test_archives.py tests/fixes/test_apply.py
+	$(PYTEST) tests/test_snapshots.py tests/test_rules.py tests/api tests/core tests/formats tests/roots/test_archives.py tests/fixes/test_apply.py
 
 snapshots: $(VENV)/has-test
-	NODELINT_WRITE_SNAPSHOTS=1 $(BIN)/pytest -q -n auto tests/test_snapshots.py
+	NODELINT_WRITE_SNAPSHOTS=1 $(PYTEST) tests/test_snapshots.py
 
 test-real: $(VENV)/has-test
 	$(BIN)/pytest -q -n 2 --dist loadfile tests/real

@@ -1,14 +1,46 @@
 import gc
+import os
 from itertools import count
 
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from nodelint.fixes.state import state_of  # noqa: E402
 from tests.support import cases  # noqa: E402
 from tests.support.nodes import LaidNode  # noqa: E402
 
 gc.set_threshold(400_000)  # as the command does
+_finished_tests = count(1)
+
+
+def pytest_collection_modifyitems(items):
+    """The tests of one case go together, so that one worker gets them and checks the case once."""
+
+    def case_of(item):
+        is_of_cases = item.path.name in ("test_cases.py", "test_snapshots.py") and hasattr(item, "callspec")
+        return (False, item.callspec.params["name"]) if is_of_cases else (True, "")
+
+    items.sort(key=case_of)
+
+
+def pytest_collection_finish():
+    """No later collection needs to look at the modules and the tests themselves."""
+    gc.collect()
+    gc.freeze()
+
+
+def pytest_runtest_logfinish():
+    """A node is cyclic garbage, which is much quicker to free while it is still in the processor's cache."""
+    state_of.cache_clear()  # It would keep the test's nodes alive.
+    number = next(_finished_tests)
+    gc.collect(0 if number % 25 else 1 if number % 500 else 2)
+
+
+@pytest.fixture(autouse=True)
+def no_wait_for_the_disk(monkeypatch):
+    """No test in this process can see a flush. `fstat` still refuses a descriptor that is not open."""
+    monkeypatch.setattr(os, "fsync", os.fstat)
 
 
 @pytest.fixture
