@@ -53,7 +53,7 @@ class _Search:
         for block in blocks:
             if block.type == "module" and len(block.labels) == 1:
                 find = self._in_call
-            elif block.type in ("resource", "data") and len(block.labels) == 2:
+            elif block.type in ("resource", "data") and len(block.labels) == 2 and _may_describe_nodes(block):
                 find = self._in_resource
             else:
                 continue
@@ -132,6 +132,16 @@ class _Search:
             ):
                 return Group(group.text("ami_type"), group.text("version"))
         return None
+
+
+def _may_describe_nodes(resource: Block) -> bool:
+    """Most do not, and their `count` and `for_each` need not be worked out."""
+    if resource.labels[0] in (*rendering.CLOUD_INIT_TYPES, rendering.TEMPLATE_TYPE):
+        return True
+    blocks = [resource]
+    for block in blocks:
+        blocks += block.blocks
+    return any("provisioner" in (one.type, *one.labels) or any(map(_may_hold_text, one.attributes)) for one in blocks)
 
 
 def _may_hold_text(argument: str) -> bool:
