@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from nodelint.core.releases import PROGRAMS, Release
@@ -20,6 +20,7 @@ from nodelint.models.relations.static_pods import StaticPods
 from nodelint.models.runtimes.containerd.model import Containerd
 from nodelint.models.runtimes.interface import Runtime
 from nodelint.models.systemd.model import Systemd
+from nodelint.roots.root import Entry
 from nodelint.roots.tree import Changes, Tree
 
 if TYPE_CHECKING:
@@ -28,6 +29,12 @@ if TYPE_CHECKING:
     from nodelint.models.relations.windows_network import Network
     from nodelint.models.windows.model import Windows
     from nodelint.models.workloads.model import Workloads
+
+
+@lru_cache(maxsize=4)
+def _laid(tree: Tree, changes: tuple[tuple[str, Entry | None], ...]) -> Tree:
+    """A stock image is one tree under every version, so its units are loaded once."""
+    return tree.laid(dict(changes))
 
 
 class Node(Machine):
@@ -43,6 +50,7 @@ class Node(Machine):
         assemble: Callable[[Tree, Options, Notes], Node],
     ) -> None:
         super().__init__(base, options, tree, provision(self), notes)
+        self._provision = provision
         self._assemble = assemble
 
     def on(self, base: Tree) -> Node:
@@ -52,6 +60,9 @@ class Node(Machine):
     def assuming(self, releases: Mapping[str, Release]) -> Node:
         """This node with other versions."""
         options = self.options._replace(releases={**self.options.releases, **releases})
+        if all(one.guessed and one == self.release(program) for program, one in releases.items()):
+            # What was predicted under these guesses still holds.
+            return Node(self.base, options, self.tree, self._provision, self._notes, self._assemble)
         return self._assemble(self.base, options, self._notes)
 
     def defaulting_to(self, releases: Mapping[str, Release]) -> Node:
@@ -64,7 +75,8 @@ class Node(Machine):
 
     def next_stage(self, changes: Changes, provision: Callable[[Node], Provisioning]) -> Node:
         """This node with what is predicted laid over its tree."""
-        return Node(self.base, self.options, self.tree.laid(changes), provision, self._notes, self._assemble)
+        tree = _laid(self.tree, tuple(changes.items()))
+        return Node(self.base, self.options, tree, provision, self._notes, self._assemble)
 
     @property
     def is_kubernetes(self) -> bool:

@@ -53,7 +53,7 @@ class Tree:
             if entry and entry.kind == "folder" and self.is_folder(path):
                 continue
             overlay[path] = entry
-            while entry and (path := posixpath.dirname(path)) != "/" and not (overlay.get(path) or self._entry(path)):
+            while entry and (path := path.rpartition("/")[0]) and not (overlay.get(path) or self._entry(path)):
                 overlay[path] = FOLDER
         tree = Tree(self.root, self.windows, overlay)
         tree.unread = self.unread

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import reduce
+from functools import cache, reduce
 
 from nodelint.core.items import Item, merge
 from nodelint.core.layers import Builder, read_only
@@ -27,9 +27,10 @@ def files_of(nodeadm: Nodeadm) -> dict[str, Entry | None]:
     own, given = own_kubelet_config(nodeadm), _mapping(nodeadm.spec.get("kubelet", "config"))
     header = Item.of({name: own.value(name) for name in ("apiVersion", "kind")})
     has_drop_in = bool(given.members) and nodeadm.image.release("kubelet").within(facts()["kubelet"]["gets_drop_in"])
+    has_own_spec = nodeadm.spec.get("containerd", "baseRuntimeSpec") is not None
     contents = {
         CONTAINERD_CONFIG: as_toml(containerd_config(nodeadm)),
-        RUNTIME_SPEC: as_json(runtime_spec(nodeadm)),
+        RUNTIME_SPEC: as_json(runtime_spec(nodeadm)) if has_own_spec else _default_runtime_spec(),
         KUBELET_CONFIG: as_json(own if has_drop_in else merge(own, given)),
         KUBELET_ENVIRONMENT: _environment(nodeadm, has_drop_in),
         **({f"{KUBELET_DROP_INS}/40-nodeadm.conf": as_json(merge(header, given))} if has_drop_in else {}),
@@ -47,6 +48,11 @@ def containerd_config(nodeadm: Nodeadm) -> Item:
 def runtime_spec(nodeadm: Nodeadm) -> Item:
     own = Item.of(facts()["containerd"]["base_runtime_spec"])
     return merge(own, _mapping(nodeadm.spec.get("containerd", "baseRuntimeSpec")))
+
+
+@cache
+def _default_runtime_spec() -> Source:
+    return as_json(Item.of(facts()["containerd"]["base_runtime_spec"]))
 
 
 def own_kubelet_config(nodeadm: Nodeadm) -> Item:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from nodelint.core import limits
 from nodelint.core.source import Span
 from nodelint.formats.powershell.errors import NoCallOperator
@@ -26,6 +28,7 @@ _OPERATORS = (
 )
 
 
+@lru_cache(maxsize=16)
 def parse(span: Span) -> Syntax:
     """A block of statements. Raises ParseError."""
     parser = _Parser(span)
