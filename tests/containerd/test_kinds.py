@@ -10,7 +10,7 @@ from nodelint.models.runtimes.containerd.facts import facts_of
 from nodelint.models.runtimes.containerd.kind_checks import CHECKS
 from nodelint.models.runtimes.containerd.layouts import parse_path
 from tests.containerd.conftest import CONFIG
-from tests.containerd.test_rules import OTHER_RUNC, V2
+from tests.containerd.test_rules import V2
 from tests.support.cases import certificate_and_key
 
 DATABASE = "/var/lib/containerd/io.containerd.metadata.v1.bolt/meta.db"
@@ -94,7 +94,7 @@ def test_debians_old_build_never_decodes_the_tracing_tables(kubeadm):
 
 @pytest.mark.parametrize("path", ["shim", "/opt/absent-shim"])
 def test_a_bad_runtime_path_is_harmless_on_the_releases_that_ignore_it(kubeadm, path):
-    kubeadm.write(CONFIG, V2 + OTHER_RUNC + f'runtime_path = "{path}"\n')
+    kubeadm.replace(CONFIG, 'runc.v2"\n', f'runc.v2"\nruntime_path = "{path}"\n')
     faults = {release: kubeadm.check(containerd=release).loud for release in ("1.6.20", "1.6.21", "1.7.0", "1.7.1")}
     assert [release for release, found in faults.items() if found] == ["1.6.21", "1.7.1"]
 
