@@ -38,18 +38,19 @@ class Analysis:
         self.node = node
         self.selection = selection or Selection()
         self._runs: dict[Node, list[Finding]] = {}
+        self._own_by_rule: dict[str, list[Finding]] = {}  # so a run after a proof adds only the live rules
 
     def run(self, node: Node, live: bool = True) -> list[Finding]:
         """Every finding under one pair of versions."""
         if node in self._runs:
             return self._runs[node]
-        found = (
-            _of_rule(node, rule, finding)
-            for rule in rules_for(node)
-            if live or not rule.live
-            for finding in rule.check(node)
-        )
-        findings = [reviewed for finding in found if (reviewed := review(node, finding))]
+        by_rule = self._own_by_rule if node is self.node else {}
+        findings = []
+        for rule in rules_for(node):
+            if live or not rule.live:
+                if rule.name not in by_rule:
+                    by_rule[rule.name] = _findings_of(node, rule)
+                findings += by_rule[rule.name]
         findings += self.selection.further_findings(node)
         if live:
             self._runs[node] = findings
@@ -205,6 +206,10 @@ def _paired(choices: Mapping[str, Sequence[Release]]) -> list[dict[str, Release]
     """Old versions go with old ones, and each is tried at least once."""
     steps = max(map(len, choices.values()), default=0)
     return [{name: ones[step * len(ones) // steps] for name, ones in choices.items()} for step in range(steps)]
+
+
+def _findings_of(node: Node, rule: Rule) -> list[Finding]:
+    return [reviewed for finding in rule.check(node) if (reviewed := review(node, _of_rule(node, rule, finding)))]
 
 
 def _of_rule(node: Node, rule: Rule, finding: Finding) -> Finding:

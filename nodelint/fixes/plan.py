@@ -36,7 +36,8 @@ class Plan(NamedTuple):
         from nodelint.fixes.proof import effect_between
 
         node = self.before.candidates[0]
-        return effect_between(node, node.on(self.after.node.base), [one.fix for one in self.fixed if one.fix])
+        after = self.after.node if node is self.before.node else node.on(self.after.node.base)
+        return effect_between(node, after, [one.fix for one in self.fixed if one.fix])
 
 
 class _Proposal(NamedTuple):
@@ -51,6 +52,8 @@ def plan(analysis: Analysis, unsafe: bool = False, leave: Collection[Identity] =
     fixed: list[Finding] = []
     done, before = set(leave), analysis
     while batch := _next_batch(analysis, unsafe, done, {one.identity for one in fixed if not is_live(one)}):
+        from nodelint.fixes.proof import with_changes  # A healthy node does not pay for it.
+
         step = _joined(analysis, batch)
         changes.update(step)
         fixed += [proposal.finding._replace(fix=proposal.fix) for proposal in batch]
@@ -58,7 +61,7 @@ def plan(analysis: Analysis, unsafe: bool = False, leave: Collection[Identity] =
         done.update(
             proposal.finding.identity for proposal in batch if is_live(proposal.finding) or not proposal.changes
         )
-        analysis = Analysis(analysis.node.on(analysis.node.base.laid(step)), analysis.selection)
+        analysis = with_changes(analysis, step)
     return Plan(changes, fixed, before, analysis)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, islice
 
 from nodelint.checks.rule import hides_others, is_live
@@ -17,6 +18,7 @@ from nodelint.fixes import safety, templates
 from nodelint.fixes.state import state_of
 from nodelint.fixes.stretches import changed_files, overlap
 from nodelint.models.node import Node
+from nodelint.roots.root import Entry
 from nodelint.roots.tree import Changes
 
 Identity = tuple[str, str]
@@ -35,6 +37,16 @@ def prove(analysis: Analysis, findings: Sequence[Finding], changes: Changes, cur
     proof = _Proof(analysis, findings, changes, cured)
     veto = next(proof.vetoes(), "")
     return Verdict(veto=veto) if veto else Verdict(risk=next(proof.risks(), ""))
+
+
+def with_changes(analysis: Analysis, changes: Changes) -> Analysis:
+    """The last one is kept, since a fix that was just proved is usually made next."""
+    return _with_changes(analysis, tuple(changes.items()))
+
+
+@lru_cache(maxsize=1)
+def _with_changes(analysis: Analysis, changes: tuple[tuple[str, Entry | None], ...]) -> Analysis:
+    return Analysis(analysis.node.on(analysis.node.base.laid(dict(changes))), analysis.selection)
 
 
 def effect_between(before: Node, after: Node, fixes: Sequence[Fix]) -> list[SettingChange]:
@@ -75,9 +87,12 @@ class _Proof:
         self._findings = findings
         self._fixes = [finding.fix for finding in findings if finding.fix]
         self._cured = cured
-        self._tree = analysis.node.base.laid(changes)
+        self._after = with_changes(analysis, changes)
+        self._tree = self._after.node.base
         self._files = changed_files(analysis.node.base, changes)
-        self._pairs = [(node, node.on(self._tree)) for node in analysis.candidates]
+        self._pairs = [
+            (node, self._after.node if node is analysis.node else node.on(self._tree)) for node in analysis.candidates
+        ]
         self._has_unproved_branches = False
         self._edits_template = any(map(templates.is_template, self._files))
         self._wakes_placeholder = False
@@ -88,7 +103,7 @@ class _Proof:
             if placeholder := templates.damaged_placeholder(self._analysis.node, file):
                 yield f"it would change the template at {placeholder.text}"
         for before, after in self._pairs:
-            old, new = self._analysis.run(before), self._analysis.run(after, live=False)
+            old, new = self._analysis.run(before), self._after.run(after, live=False)
             yield from self._failures(old, new, after)
             yield from self._new_findings(old, new, self._cured)
             yield from _stopped_daemons(before, after)
