@@ -276,5 +276,6 @@ def test_flags_of_bootstrap_sh_are_checked(launch):
     ids=["plain", "cloud-config", "script", "multipart", "multipart in UTF-16", "NodeConfig", "base64"],
 )
 def test_user_data_as_windows_saves_it(text, encoding, rules):
-    findings = nodelint("check", "--format=json", "-", stdin=text.encode(encoding)).json["findings"]
+    versions = ("--containerd-version=1.7.27", "--kubelet-version=1.31.13")
+    findings = nodelint("check", "--format=json", *versions, "-", stdin=text.encode(encoding)).json["findings"]
     assert [one["rule"] for one in findings if one["severity"] != "info"] == rules

@@ -60,7 +60,7 @@ def test_the_units_are_removed_from_the_same_root(kubeadm):
 def test_the_check_that_is_suggested_is_about_the_same_node(kubeadm, tmp_path, command):
     config = tmp_path / "kubelet config.yaml"
     config.write_text('apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nmaxPods: "50"\n')
-    node = ["--root", str(kubeadm.root), "--kubelet-version=1.31", str(config)]
+    node = ["--root", str(kubeadm.root), "--kubelet-version=1.31", "--containerd-version=1.7", str(config)]
     assert suggested(nodelint(*command, *node).out) == [["check", *node]]
     assert nodelint("check", *node).status == 1
 

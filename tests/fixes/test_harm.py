@@ -33,7 +33,7 @@ def writer(then, **more):
 
 
 def template(name, text):
-    return files({f"/{name}": text}, "--kubelet-version=1.31")
+    return files({f"/{name}": text}, "--kubelet-version=1.31", "--containerd-version=1.7")
 
 
 def flags(text):

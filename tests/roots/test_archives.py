@@ -78,7 +78,7 @@ def test_an_archive_is_never_written_to(save, extra):
 @pytest.mark.parametrize("data", [tar_of(NODE), tar_of(NODE, "gz"), zip_of(NODE)], ids=["tar", "tar.gz", "zip"])
 def test_an_archive_is_never_read_as_text(save, data, name):
     archive = save(data, name)
-    assert "containerd-cri-disabled" in nodelint("check", archive).out
+    assert "containerd-cri-disabled" in nodelint("check", archive, "--containerd-version=1.7").out
     beside = nodelint("check", archive, save(b"version = 2\n", "other.toml"))
     assert beside.status == 2
     assert f"{name} is an archive" in beside.err
