@@ -38,9 +38,10 @@ def pytest_runtest_logfinish():
 
 
 @pytest.fixture(autouse=True)
-def no_wait_for_the_disk(monkeypatch):
-    """No test in this process can see a flush. `fstat` still refuses a descriptor that is not open."""
-    monkeypatch.setattr(os, "fsync", os.fstat)
+def no_wait_for_the_disk(request, monkeypatch):
+    """Only tests of real file systems need the flush. `fstat` still refuses a descriptor that is not open."""
+    if request.path.parent.name not in ("real", "vm"):
+        monkeypatch.setattr(os, "fsync", os.fstat)
 
 
 @pytest.fixture

@@ -4,15 +4,12 @@ import io
 import json
 import os
 import shutil
-import sys
 import tempfile
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
-
-import pytest
 
 from nodelint.api import planning
 from nodelint.api.targets import open_node
@@ -22,7 +19,7 @@ from nodelint.fixes.plan import plan
 from nodelint.fixes.proof import effect_between, undeclared
 from nodelint.fixes.state import state_of
 from tests.support import cases
-from tests.support.reuse import reuse_files
+from tests.support.reuse import reused_files
 
 STATE_FOLDERS = ("var/lib/nodelint", "ProgramData/nodelint")
 
@@ -40,17 +37,26 @@ class Run(NamedTuple):
         return json.loads(self.out)
 
 
+@contextmanager
+def _debugging():
+    """`mock.patch.dict` would write the whole environment anew after each command."""
+    was_set = "NODELINT_DEBUG" in os.environ
+    os.environ["NODELINT_DEBUG"] = "1"
+    try:
+        yield
+    finally:
+        if not was_set:
+            del os.environ["NODELINT_DEBUG"]
+
+
 def nodelint(*words, stdin=b""):
     """Runs the command in this process. A crash is raised, where a user would get one line."""
     out, err = io.StringIO(), io.StringIO()
     stream = io.TextIOWrapper(io.BytesIO(stdin))
-    with redirect_stdout(out), redirect_stderr(err), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sys, "stdin", stream)
-        patch.setenv("NODELINT_DEBUG", "1")
-        patch.setattr(cli, "build_parser", _parser)
-        reuse_files(patch)
+    with redirect_stdout(out), redirect_stderr(err), mock.patch("sys.stdin", stream), _debugging(), reused_files():
         try:
-            status = cli.main([str(word) for word in words])
+            with mock.patch.object(cli, "build_parser", _parser):
+                status = cli.main([str(word) for word in words])
         except SystemExit as refusal:
             status = refusal.code
     return Run(status, out.getvalue(), err.getvalue())

@@ -4,7 +4,9 @@ nodelint caches a parse by the identity of its File. So a command that is handed
 same path and bytes, does not parse it again.
 """
 
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
+from unittest import mock
 
 from nodelint.api import files
 from nodelint.core.source import File
@@ -16,7 +18,8 @@ _LARGEST_KEPT = 65_536  # bytes
 _kept_file = lru_cache(maxsize=512)(File)
 
 
-def reuse_files(patch):
+@contextmanager
+def reused_files():
     """For one command. It gets each File once at most, so two reads give two objects, as they do for a user."""
     given = set()
 
@@ -26,5 +29,7 @@ def reuse_files(patch):
         given.add((path, data, name))
         return _kept_file(path, data, name)
 
-    for module in (files, overlay, tree):
-        patch.setattr(module, "File", file)
+    with ExitStack() as patches:
+        for module in (files, overlay, tree):
+            patches.enter_context(mock.patch.object(module, "File", file))
+        yield
