@@ -198,6 +198,7 @@ class Activity:
             self.unparsed.append(error)
 
 
+@lru_cache(maxsize=16)
 def without_comments(script: str) -> str:
     return re.sub(r"(?m)^[ \t]*#.*", "", script)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from nodelint.core.findings import Where
 from nodelint.core.paths import is_below
@@ -63,12 +64,18 @@ _Implied = Iterator[tuple[str, str, str]]
 
 def edges_of(units: Units, unit: Unit) -> list[Edge]:
     """Names are those of the units themselves, never aliases. What a target implies is in `boot`."""
-    edges = [*_written(unit), *_linked(units, unit)]
-    origins = {"through Slice=": unit.last("Slice")}
-    edges += [Edge(unit.name, kind, other, origins.get(why), why) for kind, other, why in _implied(unit)]
-    edges += _on_mounts(units, unit)
+    written, implied = _of_its_files(unit)
+    edges = [*written, *_linked(units, unit), *implied, *_on_mounts(units, unit)]
     resolved = ((edge, units.search.resolve(edge.other)[0]) for edge in edges)
     return [edge if own == edge.other else edge._replace(other=own) for edge, own in resolved if own != unit.name]
+
+
+@lru_cache(maxsize=256)
+def _of_its_files(unit: Unit) -> tuple[list[Edge], list[Edge]]:
+    """The written edges and the implied ones, which are the same in any tree."""
+    origins = {"through Slice=": unit.last("Slice")}
+    implied = [Edge(unit.name, kind, other, origins.get(why), why) for kind, other, why in _implied(unit)]
+    return list(_written(unit)), implied
 
 
 def dependency_name(word: str, unit: str) -> str | None:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from functools import lru_cache
 
 from nodelint.core import limits
+from nodelint.core.source import File
 from nodelint.models.systemd import generators, names, refusals
 from nodelint.models.systemd.search import Search
 from nodelint.models.systemd.unit import Unit
-from nodelint.models.systemd.version import version_of
+from nodelint.models.systemd.version import Version, version_of
 from nodelint.roots.tree import Tree
 
 # Every systemd ships these. A root that holds only some of a node's files is read as if it had them.
@@ -43,32 +44,31 @@ class Units:
     def _load(self, name: str, path: str | None) -> Unit:
         if path and self.search.is_masked(path):
             return Unit(name, self.version, path, "masked")
-        unit = Unit(name, self.version, path)
         if path is None:
             text = self._implied_text(name)
             if text is None:
                 return Unit(name, self.version, None, "not-found")
-            file = generators.stand_in(name, text)
+            file = _stand_in(name, text)
         elif path.startswith(f"{generators.FOLDER}/") and name in self.search.generated.units:
             file = self.search.generated.units[name]
         elif found := self.tree.read(path):
             file = found
         else:
             return Unit(name, self.version, path, "not-found" if self.tree.lacks(path) else "unknown")
-        unit.read(file, is_drop_in=False)
-        self._read_drop_ins(unit)
-        refusals.verify(unit)
-        return unit
+        drop_ins, state = self._drop_ins(name)
+        return _unit_of(name, self.version, path, state, file, *drop_ins)
 
-    def _read_drop_ins(self, unit: Unit) -> None:
-        for path in self.search.drop_ins(unit.name):
+    def _drop_ins(self, name: str) -> tuple[list[File], str]:
+        """With the unit's state, which is unknown if one of them cannot be read."""
+        files, state = [], "loaded"
+        for path in self.search.drop_ins(name):
             if file := self.tree.read(path):
-                unit.read(file, is_drop_in=True)
+                files.append(file)
             elif not self.tree.lacks(path) and not self.tree.is_folder(path):
-                unit.state = "unknown"
-        folders = self.search.subfolders(unit.name, ".d")
-        if any(self.tree.resolve(folder) in self.tree.unread for folder in folders):
-            unit.state = "unknown"
+                state = "unknown"
+        if any(self.tree.resolve(folder) in self.tree.unread for folder in self.search.subfolders(name, ".d")):
+            state = "unknown"
+        return files, state
 
     def _implied_text(self, name: str) -> str | None:
         """The text of a unit that exists without a file."""
@@ -80,6 +80,20 @@ class Units:
         if name.endswith(".service") and self.tree.is_executable(script):
             return f"[Service]\nType=forking\nExecStart={script} start\n"
         return None
+
+
+_stand_in = lru_cache(maxsize=64)(generators.stand_in)
+
+
+@lru_cache(maxsize=256)
+def _unit_of(name: str, version: Version, path: str | None, state: str, file: File, *drop_ins: File) -> Unit:
+    """Trees that hold the same files share the unit, as do all nodes on one stock image."""
+    unit = Unit(name, version, path, state)
+    unit.read(file, is_drop_in=False)
+    for drop_in in drop_ins:
+        unit.read(drop_in, is_drop_in=True)
+    refusals.verify(unit)
+    return unit
 
 
 @lru_cache(maxsize=4)
