@@ -76,7 +76,7 @@ class _Reader(Scanner):
 
     def close(self) -> None:
         if not self.blocks:
-            raise self.fail("nothing is open here", self.position - 1)
+            raise self.fail("this ends a block, but none is open", self.position - 1)
         self.nest(-1)
         block = self.blocks.pop()
         self.joint, self.chain = self.outer_chains.pop()
