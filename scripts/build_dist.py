@@ -18,7 +18,7 @@ PYTHONS = ("3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15")
 LIBRARIES = PROJECT / "scripts/zipapp-requirements.txt"
 MAIN = PROJECT / "scripts/zipapp_main.py"
 COMPILER = PROJECT / "scripts/zipapp_bytecode.py"
-USUAL_NODE = PROJECT / "examples/founding-incident"
+EXAMPLE_NODE = PROJECT / "examples/founding-incident"
 GENERATED = {"nodelint.1": "man", "nodelint.bash": "bash", "_nodelint": "zsh", "nodelint.fish": "fish"}
 
 
@@ -92,8 +92,9 @@ def unpack_with_libraries(wheel: Path, contents: Path) -> Path:
 
 
 def sources_of_a_check(contents: Path) -> list[str]:
-    """The files that a check of a usual node imports."""
-    command = [sys.executable, "-B", "-S", "-v", "-m", "nodelint", "check", "--fail-on=never", "--root", USUAL_NODE]
+    """The files that a check of a node imports, without those for user data."""
+    check = ["check", "--fail-on=never", "--distribution=kubeadm", "--root", EXAMPLE_NODE]
+    command = [sys.executable, "-B", "-S", "-v", "-m", "nodelint", *check]
     trace = subprocess.run(command, cwd=contents, check=True, capture_output=True, text=True).stderr
     imported = {line.removeprefix("# code object from ") for line in trace.splitlines()}
     return [path.relative_to(contents).as_posix() for path in contents.rglob("*.py") if str(path.resolve()) in imported]

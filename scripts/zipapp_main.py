@@ -6,6 +6,7 @@ every check needs are not compressed, since unpacking them would take a tenth of
 """
 
 import functools
+import gc
 import io
 import marshal
 import os
@@ -75,6 +76,7 @@ def importer():
     return Importer(list(common) + rare, code_of)
 
 
+gc.set_threshold(400000)  # as `launch` does, but before the bytecode is unpacked
 sys.meta_path.insert(0, importer())
 
 from nodelint.__main__ import launch  # noqa: E402

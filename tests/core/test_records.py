@@ -39,6 +39,15 @@ def test_types_and_page_stay_for_those_who_ask():
     assert Quick.__doc__ == "A page."
 
 
+def test_fields_are_given_by_position_or_by_name():
+    assert Quick(size=2, name="a") == Quick("a", 2) == Quick._make(["a", 2])
+    assert Quick("a")._asdict() == Real("a")._asdict()
+    with pytest.raises(TypeError, match="name"):
+        Quick(size=2)
+    with pytest.raises(ValueError, match="length"):
+        Quick("a")._replace(length=2)
+
+
 def test_a_record_keeps_its_methods_through_a_change_and_another_process():
     copied = pickle.loads(pickle.dumps(Quick("a")._replace(size=4)))
     assert (copied, copied.doubled, str(copied), repr(copied)) == (("a", 4), 8, "a", "Quick(name='a', size=4)")
