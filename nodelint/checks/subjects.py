@@ -48,10 +48,6 @@ def _has_containerd(node: Node) -> bool:
     return endpoint.serves_kubelet(node.containerd, node.kubelet, node.launch)
 
 
-def _has_gvisor(node: Node) -> bool:
-    return _has_containerd(node) and any(handler.is_gvisor for handler in node.containerd.runtimes.values())
-
-
 def _has_inline_registries(node: Node) -> bool:
     """Those of k3s and RKE2 come from registries.yaml, which has rules of its own."""
     if not _has_containerd(node) or node.distribution.bootstrapper == "rancher":
@@ -98,9 +94,8 @@ SUBJECTS = (
     Subject(
         "containerd",
         _has_containerd,
-        ["advice", "drivers", "ignored", "kubelet", "loading", "registries", "runtimes", "syntax", "values"],
+        ["advice", "drivers", "gvisor", "ignored", "kubelet", "loading", "registries", "runtimes", "syntax", "values"],
     ),
-    Subject("containerd", _has_gvisor, ["gvisor"]),
     Subject("containerd", _has_inline_registries, ["inline_registries"]),
     Subject("crio", _has_crio, ["config", "images"]),
     Subject("crio", lambda node: _has_crio(node) and node.kubelet.present, ["kubelet"]),

@@ -20,9 +20,6 @@ def would_show(cause: Cause, analysis: Analysis) -> bool:
     # The rules see the forms of a cause between them, so one that did not run leaves a gap. Not so if it is for a
     # system or a distribution that this node is not.
     applied = {rule.name: rule for rule in rules_for(node)}
-    if not node.is_windows and any(rule.subject == "containerd" for rule in applied.values()):
-        # These are not loaded for a containerd with no gVisor handler, where they have nothing to find.
-        applied |= {rule.name: rule for rule in all_rules() if rule.name.startswith("gvisor-")}
     rules = [applied[name] for name in cause.rules if name in applied]
     left_out = (rule for rule in all_rules() if rule.name in cause.rules and rule.name not in applied)
     if any(rule.subject in _of_every_node(node.is_windows) and rule.os in ("any", _os(analysis)) for rule in left_out):
