@@ -68,6 +68,7 @@ def describe(deviation: Deviation) -> str:
     return DEVIATIONS[deviation.kind]
 
 
+@lru_cache(maxsize=1024)
 def dotted(path: Path, mark: str = '"') -> str:
     """A path as a TOML key."""
 
