@@ -85,8 +85,6 @@ def rules_for(node: Node) -> Iterator[Rule]:
 
 @cache
 def _rules_in(subject: str, *modules: str) -> list[Rule]:
-    names = [f"nodelint.checks.{subject}.{module}" for module in modules]
-    for name in names:
-        importlib.import_module(name)
+    names = {importlib.import_module(f"nodelint.checks.{subject}.{module}").__name__ for module in modules}
     own = (one for one in _REGISTRY.values() if one.check.__module__ in names)
     return sorted(own, key=lambda one: one.name)

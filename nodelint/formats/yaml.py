@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from nodelint.core import limits
@@ -73,23 +73,30 @@ def _survey(source: Source, first_only: bool) -> None:
         refuse_excess(source.text, source.name, limits.YAML_NODES, first_only)
 
 
-def _documents(source: Source) -> Iterator[Item]:
+@cache
+def _library() -> tuple[Any, Any]:
+    """ruamel's reader and its errors. Left alone, each reader searches the disk for plug-ins."""
     from ruamel import yaml as ruamel
 
+    return type("Reader", (ruamel.YAML,), {"official_plug_ins": lambda _: []}), ruamel.error
+
+
+def _documents(source: Source) -> Iterator[Item]:
+    reader, errors = _library()
     done = 0
     # Go takes a tab for a blank anywhere but in indentation, and ruamel does not. Offsets stay as they are.
     for text in dict.fromkeys([source.text, _without_inner_tabs(source.text)]):
         try:
-            events = ruamel.YAML(typ="base", pure=True).parse(text)
+            events = reader(typ="base", pure=True).parse(text)
             for index, item in enumerate(_Composer(source, text, events).documents()):
                 if index >= done:
                     done += 1
                     yield item
             return
-        except ruamel.error.MarkedYAMLError as error:
+        except errors.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             offset, problem = (mark.index if mark else 0), str(error.problem or error.context)
-        except ruamel.error.YAMLError as error:
+        except errors.YAMLError as error:
             offset, problem = getattr(error, "position", 0), "a control character, or bytes that are no UTF-8"
         except (ValueError, OverflowError, AssertionError):  # an escape beyond Unicode; an odd %YAML line
             offset, problem = 0, "an invalid escape or directive"

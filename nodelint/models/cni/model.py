@@ -11,12 +11,12 @@ from nodelint.core.data import table
 from nodelint.core.items import Item
 from nodelint.core.releases import Release
 from nodelint.models.cni.config import SUFFIXES, Config, Fault, load, text
-from nodelint.models.cni.host_local import HostLocal
 from nodelint.models.cni.plugins import Plugin, expand
 from nodelint.models.cni.state import State, lease_folder
 from nodelint.roots import go_binary
 
 if TYPE_CHECKING:
+    from nodelint.models.cni.host_local import HostLocal
     from nodelint.models.machine import Machine
     from nodelint.models.runtimes.interface import Runtime
 
@@ -77,6 +77,8 @@ class Cni:
         ]
         if not plugins:
             return None
+        from nodelint.models.cni.host_local import HostLocal  # Most nodes do not pay for it.
+
         return HostLocal(self, plugins)
 
     def successor(self, config: Config) -> Config | None:

@@ -94,8 +94,10 @@ class Conflicts:
             yield from self._lines(row)
 
     def _directives(self, row: Row) -> Iterator[Match]:
-        for name in (name for name in self._host.daemons if re.fullmatch(row["of"], name)):
-            lines = filter(None, map(self._host.systemd.unit(name).last, row["directives"]))
+        for name in self._host.daemons:
+            lines = list(filter(None, map(self._host.systemd.unit(name).last, row["directives"])))
+            if not (lines and re.fullmatch(row["of"], name)):
+                continue
             wrong = [line for line in lines if re.fullmatch(row["values"], line.value)]
             yield from (Match(f"{line.key}= of {name}", line.value, line.span) for line in wrong[:1])
 
@@ -128,8 +130,10 @@ class Conflicts:
         for path in filter(self._tree.is_file, wanted):
             entry = self._tree.entry(path) if "bytes" in search else None
             file = None if entry and entry.size > search["bytes"] else self._tree.read(path)
-            found = re.search(search["text"], file.text, re.MULTILINE) if file else None
-            if file and found and ("absent" not in found.groupdict() or self._host.machine.missing(found["absent"])):
+            if file is None or search.get("cue", "") not in file.text:
+                continue
+            found = re.search(search["text"], file.text, re.MULTILINE)
+            if found and ("absent" not in found.groupdict() or self._host.machine.missing(found["absent"])):
                 shown = found.re.groupindex.get("shown", 0)
                 yield Match(path, found[shown].strip(), file.span(*found.span(shown)))
 
