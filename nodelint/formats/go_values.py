@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from ipaddress import IPv6Address
 
 SECOND = 10**9
 _NANOSECONDS = {
@@ -88,7 +89,6 @@ def ip_version(text: str) -> int | None:
         return 4 if all(int(part) < 256 for part in text.split(".")) else None
     if ":" not in text or "%" in text:
         return None
-    from ipaddress import IPv6Address
 
     try:
         return 4 if IPv6Address(text).ipv4_mapped else 6
