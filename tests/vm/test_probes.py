@@ -3,8 +3,8 @@
 from tests.vm.node import NODELINT
 
 COMPARISON = f"""
-import sys
-sys.path.insert(0, "{NODELINT}")
+import sys, zipfile
+sys.path.insert(0, zipfile.ZipFile("{NODELINT}").extract("sources.zip", "/tmp"))
 from nodelint.roots import systemd_services as probe
 
 probe.QUERY_SECONDS = 600
