@@ -21,6 +21,7 @@ SPECS = {
 }
 # For each kind or type: the good values, and those that may be bad. NAME stands for the field's own name.
 VALUES = {
+    "any": (["text", 1, True], [1.5]),
     "string": (None, ["", "no such value!", f"{LAB}/garbled", f"{LAB}/folder"]),
     "int": (None, [0, -1, 65536]),
     "bool": ([True, False], [True, False]),
